@@ -1,0 +1,112 @@
+"""Saved output on disk: single files, folders of them, and copied `/proc` and `/sys` trees."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from collectors.logs import looks_like_log
+from collectors.records import CollectionError, Report
+from collectors.registry import FORMATS, Format
+from collectors.text import read_text
+
+__all__ = ["Capture", "read_captures"]
+
+
+@dataclass(slots=True)
+class Capture:
+    """One file, or one tree."""
+
+    path: Path
+    #: The format's name, `log`, or None if it was not recognised.
+    format: str | None
+    report: Report = field(default_factory=Report)
+    #: The file or folder that stands for the device that gave this output.
+    device_path: Path | None = None
+    #: A log's text. Its lines are for the caller to read, since their times depend on the site's zone.
+    log: str | None = None
+    #: The file could not be opened, or is past the size limit.
+    unreadable: bool = False
+    #: It was recognised, and not too broken to read.
+    was_read: bool = False
+
+
+def read_captures(paths: Iterable[Path]) -> Iterator[Capture]:
+    """Recognise and parse everything under the given paths. A bad file never costs the others."""
+    trees: dict[tuple[Path, Format], dict[Path, str]] = defaultdict(dict)
+    for given in paths:
+        unlisted: list[OSError] = []
+        for path in _walk(given, unlisted) if given.is_dir() else [given]:
+            if place := _place_in_tree(path):
+                root, format_, name = place
+                trees[root, format_][path] = name
+            else:
+                yield _read_file(path, was_named=path == given)
+        for error in unlisted:
+            yield _skipped(Path(error.filename), error.strerror or "cannot be listed", unreadable=True)
+    for (root, format_), files in trees.items():
+        yield _read_tree(root, format_, files)
+
+
+def _walk(folder: Path, errors: list[OSError]) -> Iterator[Path]:
+    for parent, folders, files in os.walk(folder, onerror=errors.append):
+        folders.sort()
+        yield from (path for name in sorted(files) if (path := Path(parent, name)).is_file())
+        if Path(parent).name == "infiniband":
+            # In a live /sys each adapter is a link. Other links in /sys go round in circles.
+            for name in folders:
+                if Path(parent, name).is_symlink() and Path(parent, name, "ports").is_dir():
+                    yield from _walk(Path(parent, name), errors)
+
+
+def _place_in_tree(path: Path) -> tuple[Path, Format, str] | None:
+    absolute = Path(os.path.abspath(path))
+    for format_ in FORMATS:
+        if format_.locate and (place := format_.locate(absolute)) and path.is_file():
+            root = Path(place[0] if path.is_absolute() else os.path.relpath(place[0]))
+            return root, format_, place[1]
+    return None
+
+
+def _read_tree(root: Path, format_: Format, files: dict[Path, str]) -> Capture:
+    assert format_.parse_tree
+    unread = Report()
+
+    def texts() -> Iterator[tuple[str, str, str]]:
+        for path, name in files.items():
+            try:
+                yield name, read_text(path), str(path)
+            except CollectionError as error:
+                unread.warn(str(path), None, str(error))
+
+    report = format_.parse_tree(texts())
+    report.extend(unread)
+    return _recognised(root, format_, report)
+
+
+def _read_file(path: Path, *, was_named: bool) -> Capture:
+    try:
+        text = read_text(path)
+    except CollectionError as error:
+        return _skipped(path, str(error), unreadable=was_named)
+    for format_ in FORMATS:
+        if format_.recognises(text):
+            return _recognised(path, format_, format_.parse(text, str(path)))
+    if looks_like_log(text):
+        return Capture(path, "log", device_path=path, log=text, was_read=True)
+    return _skipped(path, "not in a format that SpiderOps reads" if text.strip() else "is empty")
+
+
+def _recognised(path: Path, format_: Format, report: Report) -> Capture:
+    was_read = bool(report.records) or not report.notices
+    if not report.records and not report.notices:
+        report.warn(str(path), None, f"holds no {format_.name} values that SpiderOps reads")
+    device_path = path.parent if format_.folder_is_device else path
+    return Capture(path, format_.name, report, device_path, was_read=was_read)
+
+
+def _skipped(path: Path, reason: str, *, unreadable: bool = False) -> Capture:
+    capture = Capture(path, None, unreadable=unreadable)
+    capture.report.warn(str(path), None, reason)
+    return capture

@@ -1,0 +1,1 @@
+"""What any Linux server tells about itself."""

@@ -1,0 +1,1 @@
+"""InfiniBand adapters and their counters."""

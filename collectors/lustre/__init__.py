@@ -1,0 +1,7 @@
+"""Lustre parameters, from `lctl get_param` or from the files behind it."""
+
+from collectors.lustre._parameters import looks_like_lustre, parameter_name
+from collectors.lustre._parser import parse_lustre, parse_lustre_files
+from collectors.lustre._source import LUSTRE
+
+__all__ = ["LUSTRE", "looks_like_lustre", "parameter_name", "parse_lustre", "parse_lustre_files"]

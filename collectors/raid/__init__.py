@@ -1,0 +1,1 @@
+"""RAID controllers, each mapped to one model: array, controller, enclosure, RAID group, volume and disk."""

@@ -1,0 +1,142 @@
+"""One kept SSH connection: opened on demand, with a strict host key check."""
+
+import contextlib
+import socket
+import threading
+import time
+import weakref
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import paramiko
+
+from collectors.records import CollectionError
+from collectors.transports import DeadlineExceeded
+from collectors.transports._known_hosts import KnownKeys, known_keys
+from collectors.transports._ssh_config import Endpoint
+
+#: What paramiko raises when a connection fails.
+SSH_ERRORS = (paramiko.SSHException, OSError, EOFError)
+
+# Hosts behind one jump host share its connection; hundreds of logins would trip its MaxStartups.
+_jump_hosts: "weakref.WeakValueDictionary[Endpoint, Connection]" = weakref.WeakValueDictionary()
+_jump_hosts_lock = threading.Lock()
+
+
+@contextlib.contextmanager
+def watchdog(deadline: float, action: Callable[[], None]) -> Iterator[None]:
+    """paramiko ignores timeouts in places. Closing the transport is what wakes a call stuck there."""
+    timer = threading.Timer(deadline - time.monotonic(), action)
+    timer.daemon = True
+    timer.start()
+    try:
+        yield
+    finally:
+        timer.cancel()
+
+
+class Connection:
+    def __init__(self, endpoint: Endpoint) -> None:
+        self.endpoint = endpoint
+        self._transport: paramiko.Transport | None = None
+        self._lock = threading.Lock()
+        self._jump: Connection | None = None
+        if endpoint.jump:
+            jump = Connection(endpoint.jump)
+            with _jump_hosts_lock:
+                self._jump = _jump_hosts.setdefault(endpoint.jump, jump)
+
+    def transport(self, deadline: float) -> paramiko.Transport:
+        place = f"{self.endpoint.user}@{self.endpoint.address}:{self.endpoint.port}"
+        if not self._lock.acquire(timeout=max(deadline - time.monotonic(), 0)):
+            raise DeadlineExceeded(f"SSH to {place}: no answer in time")
+        try:
+            if not (self._transport and self._transport.is_active()):
+                self.close()
+                self._transport = self._connect(deadline)
+            return self._transport
+        except SSH_ERRORS as error:
+            if time.monotonic() >= deadline:
+                raise DeadlineExceeded(f"SSH to {place}: no answer in time") from error
+            raise CollectionError(f"SSH to {place}: {str(error) or 'connection closed'}") from error
+        finally:
+            self._lock.release()
+
+    def close(self) -> None:
+        if self._transport:
+            self._transport.close()
+
+    def _connect(self, deadline: float) -> paramiko.Transport:
+        known = known_keys(self.endpoint.key_name, self.endpoint.known_hosts)
+        transport = paramiko.Transport(self._open_socket(deadline))
+        try:
+            with watchdog(deadline, transport.close):
+                _prefer_known_key_types(transport, known)
+                transport.start_client(timeout=max(deadline - time.monotonic(), 0.01))
+                self._check_host_key(transport.get_remote_server_key(), known)
+                self._log_in(transport)
+        except BaseException:
+            transport.close()
+            raise
+        # Traffic on an idle connection is how a dead jump host gets noticed.
+        transport.set_keepalive(30)
+        return transport
+
+    def _open_socket(self, deadline: float) -> Any:
+        address = (self.endpoint.address, self.endpoint.port)
+        if self._jump:
+            via = self._jump.transport(deadline)
+            timeout = max(deadline - time.monotonic(), 0.01)
+            return via.open_channel("direct-tcpip", address, ("127.0.0.1", 0), timeout=timeout)
+        if self.endpoint.proxy_command:
+            return paramiko.ProxyCommand(self.endpoint.proxy_command)
+        connection = socket.create_connection(address, timeout=max(deadline - time.monotonic(), 0.01))
+        connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, 60_000)
+        return connection
+
+    def _check_host_key(self, key: paramiko.PKey, known: KnownKeys) -> None:
+        if known.accepts(key):
+            return
+        problem = "has changed or was revoked" if known.trusted else "is not known"
+        raise CollectionError(
+            f"the host key of {self.endpoint.key_name} {problem} (it offers {key.fingerprint}); "
+            f"verify it and put it in {self.endpoint.known_hosts[0]}"
+        )
+
+    def _log_in(self, transport: paramiko.Transport) -> None:
+        problems: list[str] = []
+        with contextlib.closing(self._keys(problems)) as keys:  # type: ignore[type-var]  # it is a generator
+            for key in keys:
+                with contextlib.suppress(paramiko.AuthenticationException):
+                    transport.auth_publickey(self.endpoint.user, key)
+                if transport.is_authenticated():
+                    return
+        details = "".join(f"; {problem}" for problem in problems)
+        raise paramiko.AuthenticationException(f"no key from the key files or the agent was accepted{details}")
+
+    def _keys(self, problems: list[str]) -> Iterator[paramiko.PKey]:
+        passphrase = self.endpoint.passphrase.encode() if self.endpoint.passphrase else None
+        for file in self.endpoint.key_files:
+            if not file.exists():
+                continue
+            try:
+                try:
+                    key = paramiko.PKey.from_path(file)
+                except (TypeError, ValueError):
+                    key = paramiko.PKey.from_path(file, passphrase)
+            except (TypeError, ValueError, paramiko.UnknownKeyType, *SSH_ERRORS) as error:
+                problems.append(f"cannot load {file}: {error}")
+            else:
+                yield key
+        with contextlib.closing(paramiko.Agent()) as agent:
+            yield from agent.get_keys()
+
+
+def _prefer_known_key_types(transport: paramiko.Transport, known: KnownKeys) -> None:
+    """Otherwise a server with several keys may present one that known_hosts does not list."""
+    types = set(known.trusted.values())
+    if "ssh-rsa" in types:
+        types |= {"rsa-sha2-256", "rsa-sha2-512"}
+    options = transport.get_security_options()
+    options.key_types = sorted(options.key_types, key=lambda name: name not in types)
