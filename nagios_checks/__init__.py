@@ -1,0 +1,1 @@
+"""Nagios plugins. They need nagiosplugin and nothing else of SpiderOps."""

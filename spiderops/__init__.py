@@ -1,0 +1,1 @@
+"""SpiderOps: monitoring and alerting for large Lustre file systems."""

@@ -1,0 +1,5 @@
+import sys
+
+from spiderops.cli import main
+
+sys.exit(main())

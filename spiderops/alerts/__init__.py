@@ -1,0 +1,1 @@
+"""Checks: what is wrong now, for the overview and for Nagios."""

@@ -1,0 +1,54 @@
+"""Checks on what the Celery jobs have found."""
+
+from datetime import datetime, timedelta
+
+from django.db.models import Max
+
+from spiderops.alerts._readings import ago
+from spiderops.alerts.results import Problem, Result
+from spiderops.events.models import Incident, LineBatch
+from spiderops.inventory.models import Heartbeat
+from spiderops.inventory.whereabouts import locate_disks
+from spiderops.slowdisks.models import Verdict
+
+_MAX_CORRELATION_LAG = timedelta(minutes=2)
+_MAX_VERDICT_AGE = timedelta(hours=3)
+
+
+def check_incidents(now: datetime) -> Result:
+    problems = [
+        Problem(
+            "critical" if each.severity == "critical" else "warning",
+            each.summary,
+            each.advice,
+            incident_id=each.id,
+        )
+        for each in Incident.objects.filter(status="open").order_by("-start")
+    ]
+    # Silence means nothing while nobody listens.
+    if stopped := [part for part in Heartbeat.parts_not_ready() if part != "poller"]:
+        problems.append(Problem("unknown", f"logs are not watched: no {' and no '.join(stopped)}", is_echo=True))
+    elif LineBatch.objects.filter(pending=True, received_at__lt=now - _MAX_CORRELATION_LAG).exists():
+        problems.append(Problem("unknown", "correlation is minutes behind the logs", "See the worker's log."))
+    return Result("incidents", None, problems)
+
+
+def check_slow_disks(now: datetime) -> Result:
+    verdicts = Verdict.objects.filter(component__retired_at=None).exclude(bin="undecided")
+    slow = list(verdicts.filter(bin="slow").select_related("component").order_by("-slower_by"))
+    places = locate_disks([each.component_id for each in slow if each.component.kind == "disk"])
+    explained = {target for place in places.values() for target in place.targets}
+    problems = []
+    for verdict in slow:
+        part, slower = verdict.component, f"is {verdict.slower_by:.0%} slower than its peers"
+        if part.id in places:
+            advice = "Plan to replace it, one disk of a RAID group at a time."
+            problems.append(Problem("warning", f"disk {part} {places[part.id]} {slower}", advice, part.id))
+        elif part.name not in explained:
+            problems.append(
+                Problem("warning", f"{part} {slower}", "Check its controller, paths and fullness.", part.id)
+            )
+    judged_at = verdicts.aggregate(latest=Max("judged_at"))["latest"]
+    if judged_at and now - judged_at > _MAX_VERDICT_AGE:
+        problems.append(Problem("unknown", f"disks were last binned {ago(judged_at, now)}", "See the worker's log."))
+    return Result("binned disks and OSTs", verdicts.count(), problems)

@@ -1,0 +1,48 @@
+"""What a check finds."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+Status = Literal["ok", "unknown", "warning", "critical"]
+
+#: A known fault outranks missing data, so that stale data never hides one.
+RANKS: dict[Status, int] = {"ok": 0, "unknown": 1, "warning": 2, "critical": 3}
+
+
+@dataclass(frozen=True)
+class Problem:
+    status: Status
+    #: One line that names the part and what is wrong with it.
+    text: str
+    advice: str = ""
+    component_id: int | None = None
+    incident_id: int | None = None
+    #: Another check tells of the cause, so a list of all problems can leave this one out.
+    is_echo: bool = False
+
+
+@dataclass
+class Result:
+    #: What the check looks at, in the plural.
+    subject: str
+    #: How many of them. None where that has no meaning.
+    checked: int | None
+    problems: list[Problem] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self.problems.sort(key=lambda problem: -RANKS[problem.status])
+
+    @property
+    def status(self) -> Status:
+        if self.problems:
+            return self.problems[0].status
+        return "unknown" if self.checked == 0 else "ok"
+
+    @property
+    def summary(self) -> str:
+        if self.problems:
+            more = len(self.problems) - 1
+            return self.problems[0].text + (f" (and {more} more)" if more else "")
+        if self.checked is None:
+            return f"no open {self.subject}"
+        return f"{self.subject}: {self.checked} checked, no problems" if self.checked else f"no {self.subject} to check"

@@ -1,0 +1,97 @@
+"""Getting a command connected to its database."""
+
+import contextlib
+import os
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+import django
+import psycopg
+from django.core.management import call_command
+from django.db import connection
+
+from spiderops.cli._console import CommandError, UsageError, say
+from spiderops.site import SITE_FILE_VARIABLE, Site, SiteError, load_site
+from spiderops.stack import StackError, StateFolder, Supervisor, start_postgres
+
+_OLDEST_SERVER = 150000
+_STARTING_SECONDS = 60
+
+
+def state_folder(given: Path | None, default_name: str = "site") -> StateFolder:
+    return StateFolder(given or StateFolder.default(default_name))
+
+
+def checked_site(path: Path | None, *, check_secrets: bool = False) -> Site:
+    """Load the site file, and make it the one that this process and its children serve."""
+    try:
+        site = load_site(path, check_secrets=check_secrets)
+    except SiteError as error:
+        raise UsageError(str(error)) from error
+    os.environ[SITE_FILE_VARIABLE] = str(path.absolute()) if path else ""
+    return site
+
+
+def set_up_django(state: StateFolder) -> None:
+    os.environ["DJANGO_SETTINGS_MODULE"] = "spiderops.settings"
+    os.environ["SPIDEROPS_STATE_DIR"] = str(state.path)
+    django.setup()
+
+
+@contextlib.contextmanager
+def stack_errors() -> Iterator[None]:
+    try:
+        yield
+    except StackError as error:
+        raise CommandError(str(error)) from error
+
+
+def open_database(state: StateFolder, supervisor: Supervisor) -> None:
+    """Connect to DATABASE_URL, or else start the state folder's own server, and bring its tables up to date."""
+    if url := os.environ.get("DATABASE_URL"):
+        _check_server(url)
+    else:
+        os.environ["DATABASE_URL"] = start_postgres(state, supervisor)
+    state.secret("secret-key")
+    set_up_django(state)
+    # Two installations that share a database may start at the same moment.
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT pg_advisory_lock(hashtextextended('migrations', 0))")
+    call_command("migrate", verbosity=0)
+    connection.close()
+
+
+def _check_server(url: str) -> None:
+    try:
+        with psycopg.connect(url, connect_timeout=10) as server:
+            version = server.info.server_version
+    except psycopg.ProgrammingError:
+        # The library's message would quote the password.
+        raise UsageError("DATABASE_URL: expected postgresql://USER:PASSWORD@HOST:PORT/DATABASE") from None
+    except psycopg.Error as error:
+        raise CommandError(f"cannot connect to DATABASE_URL: {error}") from error
+    if version < _OLDEST_SERVER:
+        raise CommandError(f"DATABASE_URL is PostgreSQL {version // 10000}, and SpiderOps needs 15 or later")
+
+
+@contextlib.contextmanager
+def database(state: StateFolder) -> Iterator[None]:
+    """The database of the product that runs on this state folder, or else one started for the while."""
+    deadline = time.monotonic() + _STARTING_SECONDS
+    while time.monotonic() < deadline:
+        with stack_errors(), state.locked() as is_alone:
+            if is_alone:
+                with Supervisor(state.folder("logs"), say) as supervisor:
+                    open_database(state, supervisor)
+                    yield
+                return
+        if environment := state.published():
+            os.environ.update(environment)
+            _check_server(environment["DATABASE_URL"])
+            set_up_django(state)
+            yield
+            return
+        # The product is still starting, or another short command has the folder.
+        time.sleep(0.2)
+    raise CommandError(f"{state.path} is in use by process {state.read('lock')}")

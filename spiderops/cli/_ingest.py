@@ -1,0 +1,65 @@
+"""`spiderops ingest`."""
+
+import re
+from argparse import Namespace
+from datetime import UTC, datetime, timedelta
+from zoneinfo import ZoneInfo
+
+from collectors.captures import Capture
+from spiderops.cli._console import UsageError, printable, warn
+from spiderops.cli._database import database, state_folder
+from spiderops.cli._parse import Input
+from spiderops.site import Site, current_site
+from spiderops.times import from_epoch, iso, parse_time
+
+
+def ingest(arguments: Namespace) -> int:
+    now = datetime.now(UTC)
+    if arguments.host is not None and not re.fullmatch(r"\w[\w.:-]{0,252}", arguments.host):
+        raise UsageError(f"--host: expected a host name, not {arguments.host!r}")
+    try:
+        time = parse_time(arguments.time, now) if arguments.time else None
+    except ValueError as error:
+        raise UsageError(f"--time: {error}") from error
+    found = Input(arguments.paths)
+    captures = [capture for capture in found if capture.log or capture.report.records]
+    if captures:
+        with database(state_folder(arguments.state_dir)):
+            site = current_site()
+            _store_captures([each for each in captures if not each.log], arguments.host, time or now, site)
+            _store_logs([each for each in captures if each.log], arguments.host, time, site)
+    return found.status
+
+
+def _store_captures(captures: list[Capture], host: str | None, time: datetime, site: Site) -> None:
+    from spiderops.inventory.tasks import link_targets_to_volumes
+    from spiderops.metrics.rollups import roll_up
+    from spiderops.polling.ingest import ingest_captures
+
+    if not captures:
+        return
+    if time < datetime.now(UTC) - timedelta(seconds=site.retention.hourly):
+        warn(f"{iso(time)} is older than retention.hourly, so its samples will not be kept")
+    stored = list(ingest_captures(captures, host, time))
+    for batch, outcome in stored:
+        counts = f"{outcome.components} components, {outcome.intervals} with rates"
+        print(printable(f"{batch.node} ({batch.collector}): {counts if outcome.batches else 'already loaded'}"))
+        if outcome.outdated:
+            warn(f"{batch.node}: newer data is stored for {outcome.outdated} components; only their gauges were added")
+    if not stored:
+        warn("nothing was stored: job and client counters are not kept, nor targets that the input does not name")
+    link_targets_to_volumes()
+    roll_up()
+
+
+def _store_logs(logs: list[Capture], host: str | None, time: datetime | None, site: Site) -> None:
+    from spiderops.events.incidents import correlate_pending
+    from spiderops.events.store import store_saved_log
+
+    for log in logs:
+        near, name = time or from_epoch(log.path.stat().st_mtime), printable(str(log.path))
+        sender = host or printable(log.path.name.partition(".")[0])
+        count = store_saved_log(log.log or "", name, sender, ZoneInfo(site.timezone), near, datetime.now(UTC))
+        print(f"{name}: {f'{count} log lines' if count else 'already loaded'}")
+    if logs:
+        correlate_pending(site, datetime.now(UTC))

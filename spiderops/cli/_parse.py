@@ -1,0 +1,73 @@
+"""`spiderops parse`."""
+
+import json
+from argparse import Namespace
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from collectors.captures import Capture, read_captures
+from collectors.records import Record, Value
+from spiderops.cli._console import printable, warn
+
+_MAX_WARNINGS_PER_FILE = 50
+
+
+class Input:
+    """The captures under some paths. Iterating prints their warnings."""
+
+    def __init__(self, paths: Iterable[Path]) -> None:
+        self._paths = paths
+        self._any_unreadable = self._any_read = False
+
+    def __iter__(self) -> Iterator[Capture]:
+        for capture in read_captures(self._paths):
+            notices = capture.report.notices
+            for notice in notices[:_MAX_WARNINGS_PER_FILE]:
+                warn(str(notice))
+            if len(notices) > _MAX_WARNINGS_PER_FILE:
+                warn(f"{capture.path}: and {len(notices) - _MAX_WARNINGS_PER_FILE} more warnings")
+            self._any_unreadable |= capture.unreadable
+            self._any_read |= capture.was_read
+            yield capture
+
+    @property
+    def status(self) -> int:
+        return 2 if self._any_unreadable or not self._any_read else 0
+
+
+def parse(arguments: Namespace) -> int:
+    captures = Input(arguments.paths)
+    for capture in captures:
+        records = capture.report.records
+        if capture.log:
+            warn(f"{capture.path}: is a log, which has no values; `spiderops ingest` loads logs")
+        elif arguments.json:
+            for record in records:
+                print(
+                    json.dumps(
+                        {
+                            "kind": record.kind,
+                            "id": record.id,
+                            "values": record.values,
+                            "file": str(capture.path),
+                        }
+                    )
+                )
+        elif records:
+            _print_table(capture.path, records)
+    return captures.status
+
+
+def _print_table(path: Path, records: list[Record]) -> None:
+    print(printable(str(path)))
+    for record in records:
+        print(printable(f"  {record.kind}  " + " ".join(f"{name}={_show(value)}" for name, value in record.id.items())))
+        width = max(map(len, record.values), default=0)
+        for name, value in record.values.items():
+            print(printable(f"    {name:<{width}}  {_show(value, grouped=True):>22}"))
+
+
+def _show(value: Value, *, grouped: bool = False) -> str:
+    if isinstance(value, list):
+        return ",".join(value)
+    return f"{value:,}" if grouped and not isinstance(value, str | bool) else str(value)

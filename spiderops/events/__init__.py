@@ -1,0 +1,1 @@
+"""Syslog: receiving lines, keeping them, and grouping them into incidents."""

@@ -1,0 +1,108 @@
+"""The syslog receiver, on UDP and TCP."""
+
+import asyncio
+import contextlib
+import ipaddress
+import logging
+import socket
+import threading
+import time
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from django import db
+
+from collectors.logs import MAX_LINE_BYTES, Deframer
+from collectors.text import decode
+from spiderops.events.store import Lines, store_lines
+from spiderops.inventory.models import Heartbeat
+from spiderops.site import Site
+from spiderops.spool import PASSING_ERRORS, Item, Outbox
+
+__all__ = ["Receiver"]
+
+_LINES_PER_BATCH = 2000
+_FLUSH_SECONDS = 0.5
+_log = logging.getLogger(__name__)
+
+
+class Receiver(asyncio.DatagramProtocol):
+    def __init__(self, site: Site, port: int, folder: Path) -> None:
+        self._address = (site.syslog.listen, port)
+        self._networks = site.syslog.allow
+        self._zone = ZoneInfo(site.timezone)
+        self._outbox = Outbox(folder, self._deliver, group_size=5)
+        self._lines: list[tuple[str, str]] = []
+        self._refused = 0
+        self._is_allowed = lru_cache(maxsize=65536)(self._in_allowed_network)
+
+    def run(self, stop: threading.Event) -> None:
+        flushed = threading.Event()
+        writer = threading.Thread(target=self._outbox.run, args=(flushed,))
+        writer.start()
+        try:
+            asyncio.run(self._serve(stop))
+        finally:
+            self._flush()
+            flushed.set()
+            writer.join()
+
+    def datagram_received(self, data: bytes, address: tuple[Any, ...]) -> None:
+        if self._admit(address[0]):
+            self._add(address[0], [data[:MAX_LINE_BYTES]])
+
+    async def _serve(self, stop: threading.Event) -> None:
+        server = await asyncio.start_server(self._read_stream, *self._address, backlog=1024)
+        udp, _ = await asyncio.get_running_loop().create_datagram_endpoint(lambda: self, self._address)
+        udp.get_extra_info("socket").setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 8 * 2**20)
+        threading.Thread(target=self._keep_beating, args=(stop,), daemon=True).start()
+        with contextlib.closing(server), contextlib.closing(udp):
+            while not stop.is_set():
+                await asyncio.sleep(_FLUSH_SECONDS)
+                self._flush()
+
+    async def _read_stream(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        sender, deframer = writer.get_extra_info("peername")[0], Deframer()
+        writer.get_extra_info("socket").setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+        with contextlib.closing(writer), contextlib.suppress(OSError, asyncio.CancelledError):
+            while self._admit(sender) and (data := await reader.read(2**16)):
+                self._add(sender, deframer.feed(data))
+        self._add(sender, deframer.finish())
+
+    def _admit(self, sender: str) -> bool:
+        allowed = self._is_allowed(sender)
+        self._refused += not allowed
+        return allowed
+
+    def _in_allowed_network(self, sender: str) -> bool:
+        address = ipaddress.ip_address(sender)
+        address = getattr(address, "ipv4_mapped", None) or address
+        allowed = any(address in network for network in self._networks)
+        if not allowed:
+            _log.warning("refusing syslog from %s: it is not in syslog.allow", sender)
+        return allowed
+
+    def _add(self, sender: str, messages: list[bytes]) -> None:
+        self._lines += [(sender, decode(message).rstrip()) for message in messages]
+        if len(self._lines) >= _LINES_PER_BATCH:
+            self._flush()
+
+    def _flush(self) -> None:
+        if self._lines:
+            self._outbox.put(Lines(received_at=time.time(), lines=self._lines).to_json())
+            self._lines = []
+
+    def _deliver(self, items: list[Item]) -> None:
+        for item in items:
+            store_lines(Lines(**item), self._zone)
+
+    def _keep_beating(self, stop: threading.Event) -> None:
+        while not stop.is_set():
+            try:
+                Heartbeat.beat("receiver", socket.gethostname(), dropped=self._outbox.dropped, refused=self._refused)
+            except PASSING_ERRORS:
+                db.connection.close()
+            stop.wait(5)
+        db.connection.close()

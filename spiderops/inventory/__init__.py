@@ -1,0 +1,1 @@
+"""What exists, how it is connected, and what was last heard of it."""

@@ -1,0 +1,124 @@
+from datetime import datetime, timedelta
+
+from django.db import models
+from django.db.models import Q
+from django.db.models.functions import Now
+
+
+class Installation(models.Model):
+    """What this database watches. It has one row, so that simulated data never mixes with real data."""
+
+    #: The simulated site's name, or empty for a real site.
+    simulated_site = models.TextField(blank=True)
+    created_at = models.DateTimeField(db_default=Now())
+
+
+class Component(models.Model):
+    """Anything that samples, states or links refer to. It is never deleted, only retired."""
+
+    id = models.AutoField(primary_key=True)
+    kind = models.TextField()
+    #: What stays the same when the component moves or is renamed; see `identity`.
+    key = models.TextField()
+    name = models.TextField(db_index=True)
+    attributes = models.JSONField(default=dict)
+    first_seen = models.DateTimeField()
+    retired_at = models.DateTimeField(null=True)
+    retired_reason = models.TextField(blank=True, db_default="")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["kind", "key"], name="component_identity")]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Link(models.Model):
+    """`child` stood in `relation` to `parent` from `since` to `until`, or still does."""
+
+    child = models.ForeignKey(Component, models.PROTECT, related_name="parent_links")
+    relation = models.TextField()
+    parent = models.ForeignKey(Component, models.PROTECT, related_name="child_links")
+    since = models.DateTimeField()
+    until = models.DateTimeField(null=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["child", "relation"], condition=Q(until=None), name="one_current_link")
+        ]
+
+
+class Source(models.Model):
+    """One collector on one server or array, and its health."""
+
+    id = models.AutoField(primary_key=True)
+    node = models.TextField()
+    collector = models.TextField()
+    #: `polled`, `ingested` from saved captures, or `removed` from the site file.
+    mode = models.TextField()
+    stale_after_seconds = models.FloatField()
+    #: The instance that holds the lease, for as long as its heartbeat is fresh.
+    poller = models.TextField(blank=True, db_default="")
+    last_attempt = models.DateTimeField(null=True)
+    last_success = models.DateTimeField(null=True)
+    duration_seconds = models.FloatField(null=True)
+    error = models.TextField(blank=True, db_default="")
+    warnings = models.JSONField(default=list)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["node", "collector"], name="source_identity")]
+
+    def __str__(self) -> str:
+        return f"{self.node}/{self.collector}"
+
+    def is_stale(self, now: datetime) -> bool:
+        return not self.last_success or (now - self.last_success).total_seconds() > self.stale_after_seconds
+
+
+class Reading(models.Model):
+    """The latest record of a component: its states and gauges, and the baseline of its counters."""
+
+    pk = models.CompositePrimaryKey("component", "aspect")
+    component = models.ForeignKey(Component, models.PROTECT, related_name="readings", db_index=False)
+    #: The record's own source, such as `lustre` or `eseries-inventory`.
+    aspect = models.TextField()
+    #: Who reported it last. For a target this changes at a failover.
+    source = models.ForeignKey(Source, models.PROTECT, related_name="readings")
+    values = models.JSONField()
+    seen_at = models.DateTimeField()
+    #: When the counters were read. Earlier than `seen_at` if the device has repeated a cached reply since.
+    counted_at = models.DateTimeField()
+    clock = models.FloatField(null=True)
+    epoch = models.TextField(null=True)
+    #: Set once the source answers in full without this component.
+    missing_since = models.DateTimeField(null=True)
+
+    def is_stale(self, now: datetime) -> bool:
+        return (now - self.seen_at).total_seconds() > self.source.stale_after_seconds
+
+
+class Heartbeat(models.Model):
+    """A sign of life from one of SpiderOps' own processes, on the database's clock."""
+
+    PARTS = ("poller", "receiver", "worker")
+
+    part = models.TextField()
+    instance = models.TextField()
+    seen_at = models.DateTimeField()
+    details = models.JSONField(default=dict)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["part", "instance"], name="heartbeat_identity")]
+
+    @classmethod
+    def beat(cls, part: str, instance: str, **details: object) -> None:
+        cls.objects.update_or_create(part=part, instance=instance, defaults={"seen_at": Now(), "details": details})
+
+    @classmethod
+    def alive(cls, within_seconds: float = 60) -> "models.QuerySet[Heartbeat]":
+        return cls.objects.filter(seen_at__gt=Now() - timedelta(seconds=within_seconds))
+
+    @classmethod
+    def parts_not_ready(cls) -> list[str]:
+        ready = {beat.part for beat in cls.alive() if beat.details.get("ready", True)}
+        return [part for part in cls.PARTS if part not in ready]

@@ -1,0 +1,1 @@
+"""Samples over time: their tables, rollups, retention and queries."""

@@ -1,0 +1,143 @@
+import re
+from fnmatch import fnmatchcase
+from typing import Any, Literal
+
+from django.http import HttpRequest
+from django.utils import timezone
+from ninja import Field, Query, Router, Schema
+from ninja.errors import HttpError
+
+from spiderops.inventory import topology
+from spiderops.inventory.models import Component
+from spiderops.metrics import queries
+from spiderops.metrics.families import METRICS, Metric
+from spiderops.rest import Page, Time
+from spiderops.site import current_site
+from spiderops.times import iso, parse_duration, parse_time
+
+router = Router(tags=["metrics"])
+
+
+class MetricOut(Schema):
+    name: str
+    type: str
+    unit: str
+    kinds: list[str] = Field(alias="family.kinds")
+
+
+class SeriesQuery(Schema):
+    component: list[str] = Field(
+        [], description="Name or id; may be repeated. The default is all that have the metric."
+    )
+    match: str | None = Field(None, max_length=200, description="A pattern for names, such as `*/mdt`.")
+    under: str | None = Field(None, description="Name or id of a component; only what lies beneath it now.")
+    start: str = Field("-1h", description="ISO 8601, epoch seconds, or a time ago.")
+    end: str = "now"
+    step: str | None = Field(None, description="Such as `60` or `5m`. The default gives up to 400 points.")
+    statistic: queries.Statistic | None = Field(None, description="What to make of one component's step.")
+    aggregate: queries.Aggregate | None = Field(None, description="How to combine components into one series.")
+    group_by: Literal["filesystem", "host", "array", "raid_group", "enclosure"] | None = None
+    top: int | None = Field(None, ge=1, le=1000, description="Only the components highest over the range.")
+
+
+class SeriesOut(Schema):
+    name: str
+    component_id: int | None
+    #: The start of each step that has data, and its value.
+    points: list[tuple[str, float]]
+    #: For an aggregate, how many components each point rests on.
+    reporting: list[int] | None
+
+
+class MetricSeries(Schema):
+    metric: str
+    statistic: str
+    unit: str
+    start: Time
+    end: Time
+    step: int
+    tier: str
+    series: list[SeriesOut]
+
+
+@router.get("/metrics", response=Page[MetricOut])
+def list_metrics(request: HttpRequest) -> dict[str, Any]:
+    return {"count": len(METRICS), "items": list(METRICS.values())}
+
+
+@router.get("/metrics/{name}", response=MetricSeries)
+def query_metric(request: HttpRequest, name: str, query: Query[SeriesQuery]) -> dict[str, Any]:
+    """A metric over time. A counter comes as a rate per second, unless `statistic=total`."""
+    if name not in METRICS:
+        raise HttpError(404, f"there is no metric {name!r}; /api/v1/metrics lists them")
+    metric = METRICS[name]
+    try:
+        statistic = queries.choose_statistic(metric, query.statistic)
+        window = _window(metric, query)
+        groups = _groups(metric, query, window)
+        series = queries.read_series(metric, groups, window, aggregate=query.aggregate or "mean", statistic=statistic)
+    except ValueError as error:
+        raise HttpError(400, str(error)) from error
+    names = dict(Component.objects.filter(id__in=series).values_list("id", "name"))
+    listed = [
+        {
+            "name": names.get(group, "all"),
+            "component_id": group or None,
+            "points": [(iso(point.time), point.value) for point in points],
+            "reporting": [point.components for point in points] if query.aggregate else None,
+        }
+        for group, points in series.items()
+    ]
+    return {
+        "metric": name,
+        "statistic": statistic,
+        "unit": f"{metric.unit}/s" if statistic == "rate" else metric.unit,
+        "start": window.start,
+        "end": window.end,
+        "step": window.step,
+        "tier": window.tier.name,
+        "series": sorted(listed, key=lambda each: str(each["name"])),
+    }
+
+
+def _window(metric: Metric, query: SeriesQuery) -> queries.Window:
+    now, polling = timezone.now(), current_site().polling
+    return queries.choose_window(
+        metric.family,
+        parse_time(query.start, now),
+        parse_time(query.end, now),
+        parse_duration(query.step) if query.step else None,
+        polling.disk_interval if metric.family.per_disk else polling.interval,
+    )
+
+
+def _groups(metric: Metric, query: SeriesQuery, window: queries.Window) -> dict[int, int]:
+    """The series that each selected component goes into. Series 0 is all of them together."""
+    if query.group_by and not query.aggregate:
+        raise ValueError("group_by needs an aggregate")
+    ids = _selected(metric, query)
+    if query.top:
+        levels = queries.summarise(metric, ids, window, query.statistic)
+        ids = sorted(levels, key=lambda each: (-levels[each], each))[: query.top]
+    if query.group_by:
+        return topology.ancestors_of_kind(ids, query.group_by)
+    return {each: 0 if query.aggregate else each for each in ids}
+
+
+def _selected(metric: Metric, query: SeriesQuery) -> list[int]:
+    # Retired components are included: their history still counts.
+    candidates = topology.named(query.component) if query.component else Component.objects.all()
+    names = dict(candidates.filter(kind__in=metric.family.kinds).values_list("id", "name"))
+    if unknown := set(query.component) - {*names.values(), *map(str, names)}:
+        raise HttpError(404, f"there is no {' or '.join(metric.family.kinds)} named {min(unknown)!r}")
+    ids = {number for number, name in names.items() if fnmatchcase(name, query.match or "*")}
+    if query.under:
+        above = list(topology.named([query.under]).values_list("id", flat=True))
+        if not above:
+            raise HttpError(404, f"there is no component named {query.under!r}")
+        ids &= topology.beneath(above)
+    if metric.family.name == "block_device" and query.aggregate and not query.component:
+        # What a multipath map or an md array does is counted again on the devices beneath it.
+        devices = Component.objects.filter(id__in=ids).values_list("id", "attributes__device")
+        ids -= {number for number, device in devices if re.fullmatch(r"dm-[0-9]+|md[0-9]+", device)}
+    return sorted(ids)

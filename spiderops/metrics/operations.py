@@ -1,0 +1,37 @@
+"""The migration step that makes a family's tables. Released migrations use it, so its SQL must not change."""
+
+from collections.abc import Sequence
+
+from django.db import migrations
+
+from spiderops.metrics import partitions
+from spiderops.sql import execute
+
+_HOUR, _DAY = 3600, 86400
+
+
+def create_family(name: str, counters: Sequence[str] = (), gauges: Sequence[str] = ()) -> migrations.RunPython:
+    """A raw row is one component's interval: its end, its length, each counter's growth, and the gauges.
+
+    A rollup row holds the sums of those. `<counter>_missing` is how many of its `seconds` that counter was
+    unknown for, which keeps its rate exact; it is NULL, and so takes no space, when there were none.
+    """
+    raw = [f"{column} float8" for column in (*counters, *gauges)]
+    rolled = [f"{column} float8" for column in counters]
+    rolled += [f"{column}_{part} float8" for column in gauges for part in ("min", "max", "sum")]
+    rolled += [f"{column}_count integer" for column in gauges] + [f"{column}_missing real" for column in counters]
+
+    def create(*_: object) -> None:
+        for suffix, columns, width in (
+            ("", raw, 6 * _HOUR),
+            ("_5m", rolled, _DAY),
+            ("_1h", rolled, 30 * _DAY),
+        ):
+            table = f"samples_{name}{suffix}"
+            # No foreign key: checking it would halve the speed of COPY, and components are never deleted.
+            head = "time timestamptz NOT NULL, component_id integer NOT NULL, seconds real"
+            partitions.create_table(table, ", ".join([head, *columns]), width)
+            execute(f"CREATE {'UNIQUE' if suffix else ''} INDEX ON {table} (component_id, time)")
+            execute(f"CREATE INDEX ON {table} USING brin (time) WITH (pages_per_range = 32, autosummarize = on)")
+
+    return migrations.RunPython(create)

@@ -1,0 +1,46 @@
+"""Dropping old partitions."""
+
+from collections.abc import Callable
+from datetime import datetime, timedelta
+from functools import partial
+
+from django.db import transaction
+
+from spiderops.metrics import partitions
+from spiderops.metrics.families import FAMILIES, TIERS, Family
+from spiderops.metrics.models import DirtyBucket, TimeTable
+from spiderops.metrics.rollups import lock_tiers
+from spiderops.site import Site
+from spiderops.sql import execute
+from spiderops.times import floor_time
+
+
+def expire_samples(site: Site, now: datetime) -> None:
+    for family in FAMILIES.values():
+        for tier in TIERS:
+            with transaction.atomic():
+                lock_tiers(family)
+                cutoff = now - timedelta(seconds=getattr(site.retention, tier.name))
+                expire(family.table(tier), cutoff, partial(_awaits_rollup, family))
+                partitions.compress_before(family.table(tier), now - timedelta(days=1))
+
+
+@transaction.atomic
+def expire(table: str, cutoff: datetime, is_needed: Callable[[datetime], bool]) -> None:
+    """Drop the whole partitions before `cutoff`, unless `is_needed` says that rows before that time are."""
+    entry = TimeTable.objects.get(name=table)
+    boundary = floor_time(cutoff, entry.partition_seconds)
+    if entry.kept_from and boundary <= entry.kept_from:
+        return
+    # The lock keeps a writer from slipping late rows in after the question. Writers queue behind a
+    # waiting lock, so give up soon; the next run tries again.
+    execute("SET LOCAL lock_timeout = '5s'")
+    execute(f"LOCK TABLE ONLY {table}")
+    if not is_needed(boundary):
+        partitions.drop_before(table, boundary)
+        entry.kept_from = boundary
+        entry.save()
+
+
+def _awaits_rollup(family: Family, before: datetime) -> bool:
+    return DirtyBucket.objects.filter(family=family.name, start__lt=before).exists()

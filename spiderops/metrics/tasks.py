@@ -1,0 +1,15 @@
+from celery import shared_task
+from django.utils import timezone
+
+from spiderops.metrics import retention, rollups
+from spiderops.site import current_site
+
+
+@shared_task
+def roll_up() -> None:
+    rollups.roll_up()
+
+
+@shared_task
+def expire_samples() -> None:
+    retention.expire_samples(current_site(), timezone.now())

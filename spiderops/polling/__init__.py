@@ -1,0 +1,1 @@
+"""Getting records from sources and saved captures into the database, exactly once."""

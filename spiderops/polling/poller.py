@@ -1,0 +1,110 @@
+"""The long-running poller."""
+
+import fcntl
+import logging
+import threading
+import time
+import uuid
+import zlib
+from pathlib import Path
+
+from django import db
+
+from collectors.records import CollectionError
+from spiderops.inventory.models import Heartbeat
+from spiderops.polling import _leases
+from spiderops.polling._plan import Poll, plan
+from spiderops.polling.batch import Batch
+from spiderops.polling.commit import commit
+from spiderops.site import Site
+from spiderops.spool import PASSING_ERRORS, Item, Outbox
+
+__all__ = ["Poller"]
+
+# Logging in is the costly part of SSH, for both ends.
+_FIRST_POLLS_PER_SECOND = 50
+_READY_AT_LATEST_SECONDS = 10
+_log = logging.getLogger(__name__)
+
+
+class Poller:
+    """Each source has a thread, so that one that is slow or dead never delays another."""
+
+    def __init__(self, site: Site, folder: Path) -> None:
+        """`folder` holds the spool and this poller's name. Each poller needs its own."""
+        self._outbox = Outbox(folder, self._deliver, group_size=200)
+        # The name outlives the process, so that after a restart it has its leases and may replay its spool.
+        self._name_file = (folder / "name").open("a+")
+        try:
+            fcntl.flock(self._name_file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise RuntimeError(f"another poller is using {folder}") from None
+        if not self._name_file.tell():
+            print(uuid.uuid4(), file=self._name_file, flush=True)
+        self.name = (folder / "name").read_text().strip()
+        self._polls = plan(site)
+        self._held: set[str] = set()
+        self._tried: set[Poll] = set()
+        self._ready = False
+
+    def run(self, stop: threading.Event) -> None:
+        _leases.register(self._polls)
+        self._held = _leases.rebalance(self.name)
+        for position, poll in enumerate(self._polls):
+            delay = position / _FIRST_POLLS_PER_SECOND
+            threading.Thread(target=self._repeat, args=(poll, delay, stop), daemon=True).start()
+        threading.Thread(target=self._keep_leases, args=(stop,), daemon=True).start()
+        self._outbox.run(stop)
+
+    def _deliver(self, items: list[Item]) -> None:
+        commit([Batch.from_json(item) for item in items], poller=self.name)
+
+    def _keep_leases(self, stop: threading.Event) -> None:
+        started = time.monotonic()
+        take_over_from = started
+        while not stop.wait(_leases.RENEW_SECONDS if self._ready else 0.5):
+            all_tried = all(poll in self._tried or poll.node not in self._held for poll in self._polls)
+            waited_enough = time.monotonic() - started > _READY_AT_LATEST_SECONDS
+            self._ready = self._ready or waited_enough or (all_tried and self._outbox.is_idle)
+            try:
+                Heartbeat.beat("poller", self.name, ready=self._ready, dropped=self._outbox.dropped)
+                self._held = _leases.rebalance(self.name, may_take_over=time.monotonic() >= take_over_from)
+            except Exception as error:
+                _log.warning("cannot renew leases: %s", error, exc_info=not isinstance(error, PASSING_ERRORS))
+                db.connection.close()
+                # Keep polling. When the database returns every heartbeat will look old, so wait for the others.
+                take_over_from = time.monotonic() + _leases.RENEW_SECONDS + _leases.LEASE_SECONDS
+        db.connection.close()
+
+    def _repeat(self, poll: Poll, delay: float, stop: threading.Event) -> None:
+        # A fixed phase spreads the load, and keeps each poll clear of the edges of a chart's steps.
+        phase = (0.05 + 0.8 * zlib.crc32(f"{poll.node} {poll.collector}".encode()) / 2**32) * poll.interval
+        last_error = ""
+        while not stop.wait(delay):
+            if poll.node in self._held:
+                batch = _poll_once(poll)
+                if batch.error != last_error:
+                    _log.warning("%s/%s: %s", poll.node, poll.collector, batch.error or "answers again")
+                last_error = batch.error
+                self._outbox.put(batch.to_json())
+                self._tried.add(poll)
+            # Turns that passed during a slow poll are skipped, not made up for.
+            delay = (phase - time.time()) % poll.interval
+            if delay < poll.interval / 10:
+                delay += poll.interval
+
+
+def _poll_once(poll: Poll) -> Batch:
+    batch = Batch(node=poll.node, collector=poll.collector, time=0)
+    started = time.monotonic()
+    try:
+        batch.take(poll.collect())
+    except CollectionError as error:
+        batch.error = str(error)
+    except Exception as error:
+        _log.exception("%s/%s: unexpected failure", poll.node, poll.collector)
+        batch.error = f"internal error ({type(error).__name__}); see the poller's log"
+    # The end of the poll is closest to the moment of reading: a slow start is spent on connecting.
+    batch.time = round(time.time(), 3)
+    batch.duration_seconds = time.monotonic() - started
+    return batch

@@ -1,0 +1,110 @@
+"""The simulator's folder: its keys and ports, and the site file through which the product sees it."""
+
+import ipaddress
+import json
+import secrets
+import socket
+from dataclasses import asdict, dataclass
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes
+from cryptography.hazmat.primitives.asymmetric import ec, ed25519
+from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat, PublicFormat
+
+from spiderops.simulator._layout import LAYOUTS, Layout
+
+
+@dataclass(frozen=True)
+class Ports:
+    ssh: int
+    https: int
+    syslog: int
+
+
+def prepare_site(folder: Path, name: str, ports: Ports) -> Path:
+    """Write fresh credentials into a private folder, and return the path of the site file."""
+    layout = LAYOUTS[name]
+    (folder / "simulator.json").write_text(json.dumps({"site": name, "ports": asdict(ports)}))
+    (folder / "password").write_text(secrets.token_urlsafe(20))
+    _write_ssh_key(folder / "client-key")
+    (folder / "known_hosts").write_text(f"[127.0.0.1]:{ports.ssh} {_write_ssh_key(folder / 'host-key')}\n")
+    blocks = [f"Host {host}\n  User {host}\n" for host in layout.hosts]
+    (folder / "ssh_config").write_text("".join(blocks) + f"Host *\n  HostName 127.0.0.1\n  Port {ports.ssh}\n")
+    _write_certificate(folder)
+    (folder / "site.toml").write_text(_site_file(layout, ports))
+    return folder / "site.toml"
+
+
+def prepared_layout(folder: Path) -> Layout | None:
+    file = folder / "simulator.json"
+    return LAYOUTS[json.loads(file.read_text())["site"]] if file.exists() else None
+
+
+def prepared_ports(folder: Path) -> Ports:
+    return Ports(**json.loads((folder / "simulator.json").read_text())["ports"])
+
+
+def is_listening(ports: Ports) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", ports.ssh)) == 0
+
+
+def _site_file(layout: Layout, ports: Ports) -> str:
+    def node_set(names: list[str]) -> str:
+        prefix = names[0].rstrip("0123456789")
+        return f"{prefix}[{names[0].removeprefix(prefix)}-{names[-1].removeprefix(prefix)}]"
+
+    is_small = layout.name == "small"
+    return f"""\
+name = "{layout.name}"
+
+[ssh]
+config_file = "ssh_config"
+key_file = "client-key"
+known_hosts = "known_hosts"
+
+[polling]
+disk_interval = "{30 if is_small else 60}s"
+
+[[servers]]
+nodes = "{node_set(layout.oss)},{node_set(layout.servers[len(layout.oss) :])}"
+
+[[servers]]
+nodes = "{node_set(layout.routers)}"
+sources = ["infiniband"]
+
+[[controllers]]
+nodes = "{node_set(layout.arrays)}"
+driver = "eseries"
+urls = ["https://127.0.0.1:{ports.https}"]
+system_id = "{{node}}"
+user = "monitor"
+password = {{ file = "password" }}
+ca_file = "certificate.pem"
+
+[syslog]
+port = {ports.syslog}
+"""
+
+
+def _write_ssh_key(file: Path) -> str:
+    key = ed25519.Ed25519PrivateKey.generate()
+    file.touch(0o600)
+    file.write_bytes(key.private_bytes(Encoding.PEM, PrivateFormat.OpenSSH, NoEncryption()))
+    return key.public_key().public_bytes(Encoding.OpenSSH, PublicFormat.OpenSSH).decode()
+
+
+def _write_certificate(folder: Path) -> None:
+    key, now = ec.generate_private_key(ec.SECP256R1()), datetime.now(UTC)
+    name = x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, "SpiderOps simulator")])
+    certificate = (
+        x509.CertificateBuilder(name, name, key.public_key(), x509.random_serial_number())
+        .not_valid_before(now - timedelta(days=1))
+        .not_valid_after(now + timedelta(days=800))
+        .add_extension(x509.SubjectAlternativeName([x509.IPAddress(ipaddress.ip_address("127.0.0.1"))]), False)
+        .sign(key, hashes.SHA256())
+    )
+    (folder / "certificate.pem").write_bytes(certificate.public_bytes(Encoding.PEM))
+    (folder / "certificate-key.pem").write_bytes(key.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption()))

@@ -1,0 +1,14 @@
+"""The site file: what to watch, and the settings for it."""
+
+from spiderops.site._loader import SITE_FILE_VARIABLE, SiteError, current_site, load_site
+from spiderops.site._schema import ControllerGroup, ServerGroup, Site
+
+__all__ = [
+    "SITE_FILE_VARIABLE",
+    "ControllerGroup",
+    "ServerGroup",
+    "Site",
+    "SiteError",
+    "current_site",
+    "load_site",
+]

@@ -1,0 +1,1 @@
+"""Finding disks and OSTs that are slower than their peers."""

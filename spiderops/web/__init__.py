@@ -1,0 +1,1 @@
+"""Pages, logins and tokens, and the routes that put the apps together."""

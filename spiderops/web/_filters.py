@@ -1,0 +1,54 @@
+"""Template filters."""
+
+from datetime import datetime
+
+from django import template
+from django.utils import timezone
+from django.utils.html import format_html
+
+from spiderops.times import describe_age, iso
+
+register = template.Library()
+register.filter("iso", iso)
+
+_KIND_LABELS = {
+    "ost": "OST",
+    "mdt": "MDT",
+    "mgt": "MGT",
+    "nid": "NID",
+    "raid_group": "RAID group",
+    "filesystem": "file system",
+}
+
+
+@register.filter
+def age(time: datetime | None) -> str:
+    if time is None:
+        return "never"
+    text = describe_age((timezone.now() - time).total_seconds())
+    return format_html('<time datetime="{0}" title="{0}">{1} ago</time>', iso(time), text)
+
+
+@register.filter
+def words(name: str) -> str:
+    return _KIND_LABELS.get(name, name.replace("_", " "))
+
+
+@register.filter
+def percent(fraction: float | None) -> str:
+    return "" if fraction is None else f"{fraction:+.1%}"
+
+
+@register.filter
+def quantity(value: object, name: str) -> str:
+    """A value as its name says that it should be read."""
+    if isinstance(value, list):
+        return ", ".join(map(str, value))
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if not isinstance(value, int | float):
+        return str(value)
+    if name.endswith("_bytes") and value >= 1000:
+        power = min((len(str(int(value))) - 1) // 3, 6)
+        return f"{value / 1000**power:.3g} {'kMGTPE'[power - 1]}B".replace("1e+03", "1000")
+    return f"{value:,}" if isinstance(value, int) else f"{value:,.3f}"

@@ -1,0 +1,25 @@
+from django.contrib.auth.views import LoginView, LogoutView
+from django.urls import path, re_path
+
+from spiderops.alerts import views as nagios
+from spiderops.web import views
+from spiderops.web.api import api, not_found
+
+urlpatterns = [
+    path("", views.overview, name="overview"),
+    path("status", views.status, name="status"),
+    path("problems", views.problems, name="problems"),
+    path("components", views.components, name="components"),
+    path("components/<int:component_id>", views.component, name="component"),
+    path("incidents", views.incidents, name="incidents"),
+    path("incidents/<int:incident_id>", views.incident, name="incident"),
+    path("slow-disks", views.slow_disks, name="slow-disks"),
+    path("sources", views.sources, name="sources"),
+    path("login", LoginView.as_view(template_name="web/login.html"), name="login"),
+    path("logout", LogoutView.as_view(), name="logout"),
+    path("healthz", views.healthz),
+    path("nagios/", nagios.list_checks),
+    path("nagios/<name>", nagios.run_check),
+    path("api/v1/", api.urls),
+    re_path("^api/", not_found),
+]
