@@ -20,10 +20,7 @@ def copy_rows(table: str, column_types: Mapping[str, str], rows: Iterable[Sequen
             copy.write_row(row)
 
 
-def lock(name: str) -> None:
-    """Wait for a named lock, and hold it to the end of the transaction."""
-    execute("SELECT pg_advisory_xact_lock(hashtextextended(%s, 0))", [name])
-
-
-def try_lock(name: str) -> bool:
-    return bool(execute("SELECT pg_try_advisory_xact_lock(hashtextextended(%s, 0))", [name])[0][0])
+def lock(name: str, *, wait: bool = True) -> bool:
+    """Take a named lock, to the end of the transaction. False if another holds it and `wait` is false."""
+    function = "pg_advisory_xact_lock" if wait else "pg_try_advisory_xact_lock"
+    return execute(f"SELECT {function}(hashtextextended(%s, 0))", [name])[0][0] is not False

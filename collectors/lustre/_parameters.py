@@ -18,6 +18,7 @@ _ROOT = re.compile(r"(?P<tree>(?:^|.*/))(?:(?:proc|sys)/fs|sys/kernel/debug|proc
 _ROOTLESS = re.compile(
     rf"(?P<tree>(?:^|.*?/))(?P<name>(?:{_FOLDERS})/(?:{TARGET}|MGS|MDS|OSS|services|namespaces)/.+|health_check)"
 )
+_PROMPT = re.compile(r"(?:\[\w+@[^\]]*\]|\w+@\S+:\S*|\S+:~ |)[#$](?: |$)")
 _BARE_COUNTERS = re.compile(r"^snapshot_time +[0-9.]+ secs\.[un]secs", re.MULTILINE)
 
 
@@ -67,7 +68,7 @@ def split_parameters(text: str, file: str, report: Report) -> Iterator[Parameter
         elif not line.strip() or line.startswith("error: get_param:"):
             # lctl complains of every pattern that does not apply to this node.
             continue
-        elif current:
+        elif current and not _PROMPT.match(line):
             current.lines.append((number, line))
         else:
             report.warn(file, number, f"not a name=value line: {excerpt(line)}")

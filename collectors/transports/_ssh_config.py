@@ -44,9 +44,9 @@ class Endpoint:
 def resolve(host: str, options: SshOptions, jumps: str | None = None, depth: int = 0) -> Endpoint:
     if depth > _MAX_DEPTH:
         raise CollectionError(f"ProxyJump for {host} goes round in a circle")
-    entry = _configuration(options.config_file or Path("~/.ssh/config").expanduser()).lookup(host)
+    entry = _look_up(host, options.config_file or Path("~/.ssh/config").expanduser())
     address, port = entry["hostname"], options.port or int(entry.get("port", 22))
-    key_files = [options.key_file] if options.key_file else entry.get("identityfile", _DEFAULT_KEYS)
+    key_files = [str(options.key_file)] if options.key_file else list(entry.get("identityfile") or _DEFAULT_KEYS)
     known_hosts = (
         *([options.known_hosts] if options.known_hosts else []),
         *entry.get("userknownhostsfile", "~/.ssh/known_hosts").split(),
@@ -78,14 +78,22 @@ def _last_jump(jumps: str, options: SshOptions, depth: int) -> Endpoint | None:
     return replace(jump, key_files=(*jump.key_files, options.key_file)) if options.key_file else jump
 
 
-def _configuration(path: Path) -> paramiko.SSHConfig:
+def _look_up(host: str, path: Path) -> paramiko.SSHConfigDict:
     try:
-        return _parse(_with_includes(path) if path.exists() else "")
-    except (OSError, paramiko.ConfigParseError) as error:
+        blocks = _blocks(_with_includes(path) if path.exists() else "")
+        # paramiko spends a system call on every block, and a cluster's file may have one for each host.
+        relevant = (text for names, text in blocks if names is None or host in names)
+        return paramiko.SSHConfig.from_text("".join(relevant)).lookup(host)
+    except (OSError, ValueError, paramiko.SSHException) as error:
         raise CollectionError(f"cannot read {path}: {error}") from error
 
 
-_parse = lru_cache(maxsize=4)(paramiko.SSHConfig.from_text)
+@lru_cache(maxsize=4)
+def _blocks(text: str) -> list[tuple[set[str] | None, str]]:
+    """Each block, with its hosts if it lists nothing but plain short names."""
+    blocks = re.split(r"(?im)^(?=[ \t]*(?:host|match)[ \t=])", text)
+    plain = (re.match(r"(?i)[ \t]*host[ \t]+([\w \t-]+)\n", block) for block in blocks)
+    return [(set(found[1].split()) if found else None, block) for found, block in zip(plain, blocks, strict=True)]
 
 
 def _with_includes(path: Path, depth: int = 0) -> str:

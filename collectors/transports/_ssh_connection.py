@@ -5,34 +5,25 @@ import socket
 import threading
 import time
 import weakref
-from collections.abc import Callable, Iterator
+from collections.abc import Generator
 from typing import Any
 
 import paramiko
+from paramiko.pkey import UnknownKeyType
 
 from collectors.records import CollectionError
 from collectors.transports import DeadlineExceeded
 from collectors.transports._known_hosts import KnownKeys, known_keys
 from collectors.transports._ssh_config import Endpoint
+from collectors.transports._watchdog import watchdog
 
 #: What paramiko raises when a connection fails.
 SSH_ERRORS = (paramiko.SSHException, OSError, EOFError)
+_IDLE_WAKE_SECONDS = 5
 
 # Hosts behind one jump host share its connection; hundreds of logins would trip its MaxStartups.
 _jump_hosts: "weakref.WeakValueDictionary[Endpoint, Connection]" = weakref.WeakValueDictionary()
 _jump_hosts_lock = threading.Lock()
-
-
-@contextlib.contextmanager
-def watchdog(deadline: float, action: Callable[[], None]) -> Iterator[None]:
-    """paramiko ignores timeouts in places. Closing the transport is what wakes a call stuck there."""
-    timer = threading.Timer(deadline - time.monotonic(), action)
-    timer.daemon = True
-    timer.start()
-    try:
-        yield
-    finally:
-        timer.cancel()
 
 
 class Connection:
@@ -69,6 +60,8 @@ class Connection:
     def _connect(self, deadline: float) -> paramiko.Transport:
         known = known_keys(self.endpoint.key_name, self.endpoint.known_hosts)
         transport = paramiko.Transport(self._open_socket(deadline))
+        # paramiko's thread would wake ten times a second, which on hundreds of connections starves the rest.
+        transport.sock.settimeout(_IDLE_WAKE_SECONDS)
         try:
             with watchdog(deadline, transport.close):
                 _prefer_known_key_types(transport, known)
@@ -106,16 +99,18 @@ class Connection:
 
     def _log_in(self, transport: paramiko.Transport) -> None:
         problems: list[str] = []
-        with contextlib.closing(self._keys(problems)) as keys:  # type: ignore[type-var]  # it is a generator
+        with contextlib.closing(self._keys(problems)) as keys:
             for key in keys:
                 with contextlib.suppress(paramiko.AuthenticationException):
                     transport.auth_publickey(self.endpoint.user, key)
                 if transport.is_authenticated():
                     return
+                if not transport.is_active():
+                    raise EOFError("the server closed the connection during login")
         details = "".join(f"; {problem}" for problem in problems)
         raise paramiko.AuthenticationException(f"no key from the key files or the agent was accepted{details}")
 
-    def _keys(self, problems: list[str]) -> Iterator[paramiko.PKey]:
+    def _keys(self, problems: list[str]) -> Generator[paramiko.PKey, None, None]:
         passphrase = self.endpoint.passphrase.encode() if self.endpoint.passphrase else None
         for file in self.endpoint.key_files:
             if not file.exists():
@@ -124,8 +119,8 @@ class Connection:
                 try:
                     key = paramiko.PKey.from_path(file)
                 except (TypeError, ValueError):
-                    key = paramiko.PKey.from_path(file, passphrase)
-            except (TypeError, ValueError, paramiko.UnknownKeyType, *SSH_ERRORS) as error:
+                    key = paramiko.PKey.from_path(file, passphrase)  # type: ignore[arg-type]  # it needs bytes
+            except (TypeError, ValueError, UnknownKeyType, *SSH_ERRORS) as error:
                 problems.append(f"cannot load {file}: {error}")
             else:
                 yield key

@@ -12,7 +12,8 @@ from collectors.records import CollectionError
 from collectors.text import decode
 from collectors.transports import CommandResult, DeadlineExceeded, check_size
 from collectors.transports._ssh_config import SshOptions, resolve
-from collectors.transports._ssh_connection import SSH_ERRORS, Connection, watchdog
+from collectors.transports._ssh_connection import SSH_ERRORS, Connection
+from collectors.transports._watchdog import watchdog
 
 __all__ = ["SshOptions", "SshShell"]
 
@@ -45,6 +46,9 @@ class SshShell:
         except SSH_ERRORS as error:
             if isinstance(error, TimeoutError) or time.monotonic() >= deadline:
                 raise DeadlineExceeded(f"the command did not end within {timeout:g} s") from error
+            if not isinstance(error, paramiko.SSHException):
+                # The socket is broken, though paramiko's thread may not have noticed yet.
+                transport.close()
             raise CollectionError(f"SSH to {self._host}: {str(error) or 'connection closed'}") from error
         finally:
             if channel:
@@ -76,5 +80,5 @@ def _read_result(channel: paramiko.Channel, deadline: float) -> CommandResult:
     if not channel.status_event.wait(max(deadline - time.monotonic(), 0)):
         raise TimeoutError
     if channel.exit_status == -1:
-        raise EOFError("the command was cut off before its end")
+        raise CollectionError("the command was cut off before its end")
     return CommandResult(decode(bytes(stdout)), decode(bytes(stderr)), channel.exit_status)

@@ -2,7 +2,6 @@
 
 import ipaddress
 import os
-import resource
 import signal
 import threading
 from argparse import Namespace
@@ -12,6 +11,7 @@ from spiderops.cli._console import CommandError, UsageError
 from spiderops.cli._database import checked_site, set_up_django, state_folder
 from spiderops.site import Site
 from spiderops.stack import StateFolder
+from spiderops.tuning import allow_many_files, tune_for_many_threads
 
 DEFAULT_SYSLOG_PORT = 5514
 
@@ -27,12 +27,16 @@ def serve(arguments: Namespace) -> int:
     if not _is_loopback(arguments.listen):
         os.environ.setdefault("SPIDEROPS_ALLOWED_HOSTS", "*")
     os.environ.setdefault("SPIDEROPS_ALLOWED_HOSTS", f"localhost,127.0.0.1,[::1],{arguments.listen}")
-    # Hundreds of servers each have a connection.
-    _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
-    resource.setrlimit(resource.RLIMIT_NOFILE, (min(most_files, 65536), most_files))
+    allow_many_files()
     set_up_django(state)
-    parts = {"poller": _poller, "receiver": _receiver, "worker": _worker, "beat": _beat, "web": _web}
-    parts[arguments.part](site, state, arguments)
+    if arguments.part == "poller":
+        _poller(site, state)
+    elif arguments.part == "receiver":
+        _receiver(site, state, arguments.syslog_port or site.syslog.port or DEFAULT_SYSLOG_PORT)
+    elif arguments.part == "web":
+        _web(f"{bracketed(arguments.listen)}:{arguments.port}")
+    else:
+        _celery(arguments.part)
     return 0
 
 
@@ -55,43 +59,42 @@ def _stop_on_signal() -> threading.Event:
     return stop
 
 
-def _poller(site: Site, state: StateFolder, _: Namespace) -> None:
+def _poller(site: Site, state: StateFolder) -> None:
     from spiderops.polling.poller import Poller
 
     try:
         poller = Poller(site, state.folder("poller"))
     except (RuntimeError, OSError) as error:
         raise CommandError(str(error)) from error
+    tune_for_many_threads()
     poller.run(_stop_on_signal())
 
 
-def _receiver(site: Site, state: StateFolder, arguments: Namespace) -> None:
+def _receiver(site: Site, state: StateFolder, port: int) -> None:
     from spiderops.events.receiver import Receiver
 
-    port = arguments.syslog_port or site.syslog.port or DEFAULT_SYSLOG_PORT
     Receiver(site, port, state.folder("receiver")).run(_stop_on_signal())
 
 
-def _worker(*_: object) -> None:
+def _celery(part: str) -> None:
     from spiderops.celery import app
 
-    # The tasks mostly wait for PostgreSQL, so threads do, and a long rollup never holds up correlation.
-    app.worker_main(["--quiet", "worker", "--pool=threads", "--concurrency=6", "--without-gossip", "--without-mingle"])
+    options = {
+        # The tasks mostly wait for PostgreSQL, so threads do, and a long rollup never holds up correlation.
+        "worker": ["--pool=threads", "--concurrency=6", "--without-gossip", "--without-mingle"],
+        # The schedule is in the code, so beat needs no file of its own.
+        "beat": ["--scheduler=celery.beat.Scheduler"],
+    }
+    app.start(["--quiet", part, *options[part]])
 
 
-def _beat(*_: object) -> None:
-    from spiderops.celery import app
-
-    app.start(["--quiet", "beat", "--scheduler=celery.beat.Scheduler"])
-
-
-def _web(_site: Site, _state: StateFolder, arguments: Namespace) -> None:
+def _web(address: str) -> None:
     from django.core.wsgi import get_wsgi_application
     from django.urls import get_resolver
     from gunicorn.app.base import BaseApplication
 
     settings = {
-        "bind": f"{bracketed(arguments.listen)}:{arguments.port}",
+        "bind": address,
         "workers": 2,
         "threads": 4,
         "preload_app": True,

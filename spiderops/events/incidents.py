@@ -10,7 +10,7 @@ from spiderops.events.store import events_of
 from spiderops.inventory.models import Component
 from spiderops.inventory.topology import hosts_by_name
 from spiderops.site import Site
-from spiderops.sql import try_lock
+from spiderops.sql import lock
 from spiderops.times import from_epoch, iso
 
 _BATCHES_PER_STEP = 50
@@ -25,7 +25,7 @@ def correlate_pending(site: Site, now: datetime) -> None:
 @transaction.atomic
 def _step(site: Site, now: datetime) -> bool:
     """Commit state, incidents and progress together. True if more lines wait."""
-    if not try_lock("correlation"):
+    if not lock("correlation", wait=False):
         return False
     state, _ = CorrelationState.objects.get_or_create(id=1)
     batches = list(LineBatch.objects.filter(pending=True).order_by("received_at")[:_BATCHES_PER_STEP])

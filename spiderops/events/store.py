@@ -98,7 +98,8 @@ def events_of(batches: Sequence[LineBatch]) -> list[Event]:
     """The batches' lines that are of a known kind."""
     rows = execute(
         f"SELECT extract(epoch FROM event_time)::float8, host, kind, target, peer, device, message FROM {TABLE} "
-        "WHERE time = ANY(%s::timestamptz[]) AND batch = ANY(%s::uuid[]) AND kind = ANY(%s) ORDER BY time, batch, number",
+        "WHERE time = ANY(%s::timestamptz[]) AND batch = ANY(%s::uuid[]) AND kind = ANY(%s) "
+        "ORDER BY time, batch, number",
         [[batch.received_at for batch in batches], [batch.id for batch in batches], list(CATALOGUE)],
     )
     return [Event(time, host, CATALOGUE[kind], *rest) for time, host, kind, *rest in rows]

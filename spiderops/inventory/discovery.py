@@ -1,18 +1,43 @@
-"""Bringing components and links up to date with what the sources describe."""
+"""Bringing components and links up to date with what the sources describe.
 
-from collections.abc import Iterable, Iterator
+This runs for every component at every poll, so it uses plain SQL: the ORM would take most of the poller's time.
+"""
+
+import json
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass
 from datetime import datetime
 
+from collectors.records import Value
 from spiderops.inventory.identity import IN_SLOT, Description, display_name
 from spiderops.inventory.models import Component, Link
+from spiderops.sql import execute
 
-Identity = tuple[str, str]
+__all__ = ["Discovery", "component_ids"]
+
+#: Kind and key.
+_Identity = tuple[str, str]
 
 
-def find_components(identities: Iterable[Identity]) -> dict[Identity, Component]:
-    wanted = set(identities)
-    candidates = Component.objects.filter(kind__in={kind for kind, _ in wanted}, key__in={key for _, key in wanted})
-    return {(each.kind, each.key): each for each in candidates if (each.kind, each.key) in wanted}
+@dataclass(slots=True)
+class _Component:
+    id: int
+    attributes: dict[str, Value]
+    retired_at: datetime | None
+
+
+@dataclass(slots=True)
+class _Link:
+    child: int
+    relation: str
+    parent: int
+    since: datetime
+    until: datetime | None = None
+    id: int | None = None
+
+
+def component_ids(identities: Iterable[_Identity]) -> dict[_Identity, int]:
+    return {identity: component.id for identity, component in _load(set(identities)).items()}
 
 
 class Discovery:
@@ -20,81 +45,115 @@ class Discovery:
 
     def __init__(self, descriptions: Iterable[tuple[Description, datetime]]) -> None:
         """Load the components described, and create those that are new."""
-        first_mentions: dict[Identity, tuple[Description, datetime]] = {}
+        first_mentions: dict[_Identity, tuple[Description, datetime]] = {}
         for description, time in descriptions:
             for each in _with_relatives(description):
                 first_mentions.setdefault(each.identity, (each, time))
-        self.components = find_components(first_mentions)
-        if new := sorted(first_mentions.keys() - self.components.keys()):
-            # Another poller may be creating the same file system or enclosure.
-            Component.objects.bulk_create([_new(*first_mentions[each]) for each in new], ignore_conflicts=True)
-            self.components |= find_components(new)
-        current = Link.objects.filter(child_id__in=[each.id for each in self.components.values()], until=None)
-        self._links = {(link.child_id, link.relation): link for link in current}
-        self._changed: dict[int, Component] = {}
-        self._new_links: list[Link] = []
-        self._ended_links: list[Link] = []
+        self._components = _load(first_mentions)
+        if new := sorted(first_mentions.keys() - self._components.keys()):
+            _create([first_mentions[identity] for identity in new])
+            self._components |= _load(new)
+        rows = execute(
+            "SELECT child_id, relation, parent_id, since, until, id FROM inventory_link "
+            "WHERE until IS NULL AND child_id = ANY(%s::int[])",
+            [[component.id for component in self._components.values()]],
+        )
+        self._links = {(row[0], row[1]): _Link(*row) for row in rows}
+        self._changed: set[_Identity] = set()
+        self._changed_links: list[_Link] = []
+
+    def id_of(self, description: Description) -> int:
+        return self._components[description.identity].id
 
     def apply(self, description: Description, time: datetime) -> None:
         """Take in a component that a source has just reported. One that was retired is expected again."""
         for each in _with_relatives(description):
-            component = self.components[each.identity]
+            component = self._components[each.identity]
             known, given = component.attributes, each.attributes
-            attributes = given | known if each.tentative else known | given
-            is_back = component.retired_at is not None and component.retired_at < time
-            if attributes != known or is_back:
-                component.attributes = attributes
-                component.name = display_name(component.kind, component.key, attributes)
-                if is_back:
-                    component.retired_at, component.retired_reason = None, ""
-                self._changed[component.id] = component
+            component.attributes = given | known if each.tentative else known | given
+            if component.attributes != known:
+                self._changed.add(each.identity)
+            if component.retired_at and component.retired_at < time:
+                component.retired_at = None
+                self._changed.add(each.identity)
             for relation, parent in each.links.items():
                 if not each.tentative or (component.id, relation) not in self._links:
-                    self.link(component, relation, parent and self.components[parent.identity], time)
+                    self.link(component.id, relation, self.id_of(parent) if parent else None, time)
 
-    def link(self, child: Component, relation: str, parent: Component | None, time: datetime) -> None:
-        link = self._links.get((child.id, relation))
-        if link:
-            if (parent and link.parent_id == parent.id) or time < link.since:
+    def link(self, child: int, relation: str, parent: int | None, time: datetime) -> None:
+        if link := self._links.get((child, relation)):
+            if link.parent == parent or time < link.since:
                 return
             link.until = time
-            del self._links[child.id, relation]
-            if link.pk:
-                self._ended_links.append(link)
+            del self._links[child, relation]
+            if link.id:
+                self._changed_links.append(link)
         if parent:
-            self._links[child.id, relation] = Link(child=child, relation=relation, parent=parent, since=time)
-            self._new_links.append(self._links[child.id, relation])
+            self._links[child, relation] = _Link(child, relation, parent, time)
+            self._changed_links.append(self._links[child, relation])
 
     def save(self) -> None:
-        # An upsert, because bulk_update builds a CASE for each row and is far slower.
-        Component.objects.bulk_create(
-            [self._changed[number] for number in sorted(self._changed)],
-            update_conflicts=True,
-            unique_fields=["id"],
-            update_fields=["name", "attributes", "retired_at", "retired_reason"],
-        )
-        Link.objects.bulk_update(self._ended_links, ["until"], batch_size=500)
-        Link.objects.bulk_create(self._new_links)
-        _retire_replaced_disks([link for link in self._new_links if link.relation == IN_SLOT and not link.until])
+        if self._changed:
+            _update([(identity, self._components[identity]) for identity in sorted(self._changed)])
+        for link in self._changed_links:
+            if link.id:
+                Link.objects.filter(id=link.id).update(until=link.until)
+        if new := [link for link in self._changed_links if not link.id]:
+            execute(
+                "INSERT INTO inventory_link (child_id, relation, parent_id, since, until) "
+                "SELECT * FROM unnest(%s::int[], %s::text[], %s::int[], %s::timestamptz[], %s::timestamptz[])",
+                [[getattr(link, name) for link in new] for name in ("child", "relation", "parent", "since", "until")],
+            )
+            _retire_replaced_disks([link for link in new if link.relation == IN_SLOT and not link.until])
 
 
-def _retire_replaced_disks(arrivals: list[Link]) -> None:
-    """A disk is no longer expected once another one sits in its slot."""
-    arrival_in = {link.parent_id: link for link in arrivals}
-    others = Link.objects.filter(relation=IN_SLOT, parent_id__in=arrival_in, until=None)
-    for old in others.exclude(child_id__in=[link.child_id for link in arrivals]):
-        new = arrival_in[old.parent_id]
-        if old.since < new.since:
-            Link.objects.filter(child_id=old.child_id, until=None).update(until=new.since)
-            reason = f"replaced by {new.child.name}"
-            Component.objects.filter(id=old.child_id).update(retired_at=new.since, retired_reason=reason)
-
-
-def _new(description: Description, time: datetime) -> Component:
-    kind, key, attributes = description.kind, description.key, description.attributes
-    return Component(
-        kind=kind, key=key, name=display_name(kind, key, attributes), attributes=attributes, first_seen=time
+def _load(identities: Collection[_Identity]) -> dict[_Identity, _Component]:
+    rows = execute(
+        "SELECT kind, key, id, attributes, retired_at FROM inventory_component "
+        "WHERE (kind, key) IN (SELECT * FROM unnest(%s::text[], %s::text[]))",
+        [[kind for kind, _ in identities], [key for _, key in identities]],
     )
+    return {(kind, key): _Component(number, json.loads(text), retired) for kind, key, number, text, retired in rows}
+
+
+def _create(mentions: list[tuple[Description, datetime]]) -> None:
+    rows = [
+        (each.kind, each.key, display_name(each.kind, each.key, each.attributes), each.attributes, time.isoformat())
+        for each, time in mentions
+    ]
+    # Another poller may be creating the same file system.
+    execute(
+        "INSERT INTO inventory_component (kind, key, name, attributes, first_seen) "
+        "SELECT r->>0, r->>1, r->>2, r->3, (r->>4)::timestamptz FROM jsonb_array_elements(%s) AS r "
+        "ON CONFLICT DO NOTHING",
+        [json.dumps(rows)],
+    )
+
+
+def _update(components: list[tuple[_Identity, _Component]]) -> None:
+    rows = [
+        (each.id, display_name(*identity, each.attributes), each.attributes, each.retired_at is not None)
+        for identity, each in components
+    ]
+    execute(
+        "UPDATE inventory_component SET name = r->>1, attributes = r->2, "
+        "retired_at = CASE WHEN (r->3)::bool THEN retired_at END, "
+        "retired_reason = CASE WHEN (r->3)::bool THEN retired_reason ELSE '' END "
+        "FROM jsonb_array_elements(%s) AS r WHERE id = (r->>0)::int",
+        [json.dumps(rows)],
+    )
+
+
+def _retire_replaced_disks(arrivals: list[_Link]) -> None:
+    """A disk is no longer expected once another one sits in its slot."""
+    arrival_in = {link.parent: link for link in arrivals}
+    occupants = Link.objects.filter(relation=IN_SLOT, parent_id__in=arrival_in, until=None)
+    for disk, slot, since in occupants.values_list("child_id", "parent_id", "since"):
+        new = arrival_in[slot]
+        if since < new.since:
+            Link.objects.filter(child_id=disk, until=None).update(until=new.since)
+            reason = f"replaced by {Component.objects.get(id=new.child)}"
+            Component.objects.filter(id=disk).update(retired_at=new.since, retired_reason=reason)
 
 
 def _with_relatives(description: Description) -> Iterator[Description]:

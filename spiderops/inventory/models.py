@@ -56,6 +56,8 @@ class Source(models.Model):
     collector = models.TextField()
     #: `polled`, `ingested` from saved captures, or `removed` from the site file.
     mode = models.TextField()
+    #: None for captures.
+    interval_seconds = models.FloatField(null=True)
     stale_after_seconds = models.FloatField()
     #: The instance that holds the lease, for as long as its heartbeat is fresh.
     poller = models.TextField(blank=True, db_default="")

@@ -35,5 +35,5 @@ def link_targets_to_volumes() -> None:
         for target in targets:
             device = PurePath(target.attributes.get("device", "")).name
             if volume := volumes.get(given.get(target.name) or wwns.get((hosts.get(target.name), device), "")):
-                discovery.link(target, STORED_ON, volume, now)
+                discovery.link(target.id, STORED_ON, volume.id, now)
         discovery.save()

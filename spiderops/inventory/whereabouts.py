@@ -32,5 +32,7 @@ def locate_disks(ids: Collection[int]) -> dict[int, Whereabouts]:
     for disk in ids:
         group = groups.get(disk)
         served = sorted(name for target, name in targets.items() if group and group_of_target.get(target) == group.id)
-        places[disk] = Whereabouts(slots.get(disk), group.name if group else None, tuple(served), group and group.id)
+        places[disk] = Whereabouts(
+            slots.get(disk), group.name if group else None, tuple(served), group.id if group else None
+        )
     return places

@@ -32,6 +32,6 @@ def create_family(name: str, counters: Sequence[str] = (), gauges: Sequence[str]
             head = "time timestamptz NOT NULL, component_id integer NOT NULL, seconds real"
             partitions.create_table(table, ", ".join([head, *columns]), width)
             execute(f"CREATE {'UNIQUE' if suffix else ''} INDEX ON {table} (component_id, time)")
-            execute(f"CREATE INDEX ON {table} USING brin (time) WITH (pages_per_range = 32, autosummarize = on)")
+            execute(f"CREATE INDEX ON {table} USING brin (time) WITH (pages_per_range = 32)")
 
     return migrations.RunPython(create)

@@ -129,7 +129,7 @@ def summarise(metric: Metric, ids: list[int], window: Window, statistic: Statist
     """One value for each component over the whole window."""
     top, bottom = _fraction(metric, window.tier, choose_statistic(metric, statistic))
     rows = execute(
-        f"SELECT component_id, {top} / nullif({bottom}, 0) FROM {metric.family.table(window.tier)} "
+        f"SELECT component_id, ({top}) / nullif({bottom}, 0) FROM {metric.family.table(window.tier)} "
         "WHERE component_id = ANY(%s::int[]) AND time BETWEEN %s AND %s GROUP BY 1",
         [ids, window.start, window.end],
     )
@@ -147,23 +147,22 @@ def _fraction(metric: Metric, tier: Tier, statistic: Statistic) -> tuple[str, st
         known = "seconds::float8" if raw else f"seconds::float8 - coalesce({name}_missing, 0)"
         return f"sum({name})", f"sum({known}) FILTER (WHERE {name} IS NOT NULL)"
     if statistic == "mean":
-        return (f"sum({name})", f"count({name})") if raw else (f"sum({name}_sum)", f"sum({name}_count)")
+        return _gauge_mean(name, raw), "1"
     return f"{statistic}({name if raw else f'{name}_{statistic}'})", "1"
+
+
+def _gauge_mean(name: str, raw: bool) -> str:
+    return f"avg({name})" if raw else f"sum({name}_sum) / nullif(sum({name}_count), 0)"
 
 
 def _ratio(metric: Metric, raw: bool) -> tuple[str, str]:
     ratio = metric.family.ratios[metric.column]
-    of_gauges = ratio.numerator in metric.family.gauges
-
-    def column(name: str) -> str:
-        return f"{name}_sum / nullif({name}_count, 0)" if of_gauges and not raw else name
-
-    top, bottom = column(ratio.numerator), " + ".join(map(column, ratio.denominator))
-    if not of_gauges and not raw:
+    if ratio.numerator in metric.family.gauges:
+        return _gauge_mean(ratio.numerator, raw), " + ".join(_gauge_mean(name, raw) for name in ratio.denominator)
+    top, bottom = ratio.numerator, " + ".join(ratio.denominator)
+    if not raw:
         # Where the two were known for different shares of a bucket, bring them to the same share.
-        known = [f"(seconds - coalesce({name}_missing, 0))" for name in (ratio.numerator, *ratio.denominator)]
+        known = [f"(seconds - coalesce({name}_missing, 0))" for name in (top, *ratio.denominator)]
         bottom = f"({bottom}) * ({known[0]}::float8 / nullif({known[1]}, 0))"
     both = f"FILTER (WHERE {top} + {bottom} IS NOT NULL)"
-    # Gauges are averaged, so that a target polled twice in a step does not weigh double.
-    function = "avg" if of_gauges else "sum"
-    return f"{function}({top}) {both}", f"{function}({bottom}) {both}"
+    return f"sum({top}) {both}", f"sum({bottom}) {both}"

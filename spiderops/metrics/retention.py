@@ -19,7 +19,8 @@ def expire_samples(site: Site, now: datetime) -> None:
     for family in FAMILIES.values():
         for tier in TIERS:
             with transaction.atomic():
-                lock_tiers(family)
+                if not lock_tiers(family, wait=False):
+                    continue
                 cutoff = now - timedelta(seconds=getattr(site.retention, tier.name))
                 expire(family.table(tier), cutoff, partial(_awaits_rollup, family))
                 partitions.compress_before(family.table(tier), now - timedelta(days=1))

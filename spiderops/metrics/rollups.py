@@ -14,23 +14,27 @@ from spiderops.times import floor_time
 _BUCKETS_PER_TRANSACTION = 24
 
 
-def lock_tiers(family: Family) -> None:
-    """Held by whatever rewrites or drops a family's rollups, or the rows that they are made from."""
-    lock(f"tiers of {family.name}")
+def lock_tiers(family: Family, *, wait: bool = True) -> bool:
+    """Held by whatever rewrites or drops a family's rollups, or the rows that they are made from.
+
+    Periodic tasks do not wait for it: they would queue up and take every thread of the worker.
+    """
+    return lock(f"tiers of {family.name}", wait=wait)
 
 
-def roll_up() -> None:
+def roll_up(*, wait: bool = True) -> None:
     """Roll up every bucket that is dirty now."""
     for family in FAMILIES.values():
         marks = DirtyBucket.objects.filter(family=family.name).order_by("start")
         starts = list(marks.values_list("start", flat=True).distinct())
         for first in range(0, len(starts), _BUCKETS_PER_TRANSACTION):
-            _roll_up_buckets(family, starts[first : first + _BUCKETS_PER_TRANSACTION])
+            _roll_up_buckets(family, starts[first : first + _BUCKETS_PER_TRANSACTION], wait)
 
 
 @transaction.atomic
-def _roll_up_buckets(family: Family, starts: list[datetime]) -> None:
-    lock_tiers(family)
+def _roll_up_buckets(family: Family, starts: list[datetime], wait: bool) -> None:
+    if not lock_tiers(family, wait=wait):
+        return
     # Marks go first: rows that commit after this either get counted below or keep a mark of their own.
     DirtyBucket.objects.filter(family=family.name, start__in=starts).delete()
     for finer, coarser in pairwise(TIERS):

@@ -7,7 +7,7 @@ from spiderops.site import current_site
 
 @shared_task
 def roll_up() -> None:
-    rollups.roll_up()
+    rollups.roll_up(wait=False)
 
 
 @shared_task

@@ -48,7 +48,7 @@ def rebalance(poller: str, *, may_take_over: bool = True) -> set[str]:
     lock("leases")
     alive = {poller, *Heartbeat.alive(LEASE_SECONDS).filter(part="poller").values_list("instance", flat=True)}
     polled = Source.objects.filter(mode="polled")
-    held, take, release = set(), set(), set()
+    held, take, release = set[str](), set[str](), set[str]()
     for node, holder in polled.values_list("node", "poller").distinct():
         is_share = max(alive, key=lambda each: hashlib.sha1(f"{each} {node}".encode()).digest()) == poller
         is_free = not holder or (may_take_over and holder not in alive)

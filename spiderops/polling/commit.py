@@ -52,7 +52,7 @@ def commit(batches: Sequence[Batch], *, poller: str | None) -> Outcome:
         for (batch, _), pairs in zip(accepted, described, strict=True)
         for _, description in pairs
     )
-    ids = {discovery.components[description.identity].id for pairs in described for _, description in pairs}
+    ids = {discovery.id_of(description) for pairs in described for _, description in pairs}
     readings = Readings(ids, {source.id for _, source in accepted})
     writer = _Writer(discovery, readings, saved=poller is None)
     for (batch, source), pairs in zip(accepted, described, strict=True):
@@ -107,7 +107,7 @@ class _Writer:
         reported = set()
         moment = from_epoch(batch.time)
         for record, description in pairs:
-            key = (self._discovery.components[description.identity].id, record.source)
+            key = (self._discovery.id_of(description), record.source)
             if key in reported:
                 continue
             reported.add(key)
@@ -117,7 +117,7 @@ class _Writer:
             snapshot = Snapshot(batch.time, record.values, record.clock, record.epoch)
             # Counters start afresh on another server, and in a component that was away.
             baseline = stored if stored and stored.source_id == source_id and not stored.missing_since else None
-            repeated = self._add_rows(key[0], record.kind, baseline and baseline.snapshot, snapshot)
+            repeated = self._add_rows(key[0], record.kind, baseline.snapshot if baseline else None, snapshot)
             if stored and batch.time < stored.seen_at:
                 self.outcome.outdated += 1
                 continue

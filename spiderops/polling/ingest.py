@@ -12,7 +12,7 @@ from pathlib import Path
 
 from collectors.captures import Capture
 from collectors.records import Record, Report
-from spiderops.inventory.discovery import find_components
+from spiderops.inventory.discovery import component_ids
 from spiderops.inventory.identity import describe
 from spiderops.inventory.models import Reading, Source
 from spiderops.metrics.families import FAMILIES
@@ -58,7 +58,7 @@ def _merged(records: list[Record]) -> list[Record]:
     """One record for each component and source, where several files of a device each tell a part."""
     merged: dict[tuple[str, str, str, str], Record] = {}
     for record in records:
-        if description := describe(record, ""):
+        if description := describe(record, "any node"):
             array = str(record.id.get("system_id")) if record.kind == "array" else ""
             key = (*description.identity, record.source, array)
             older, newer = sorted((merged.get(key, record), record), key=lambda each: each.clock or 0)
@@ -90,11 +90,11 @@ def _continues(batch: Batch, source: Source) -> bool:
         if record.kind in family.kinds and record.values.keys() & set(family.counters)
         if (description := describe(record, source.node))
     ]
-    components = find_components(identity for _, _, identity in counted)
+    ids = component_ids(identity for _, _, identity in counted)
     readings = {(each.component_id, each.aspect): each for each in Reading.objects.filter(source=source)}
     has_grown = False
     for record, family, identity in counted:
-        reading = readings.get((components[identity].id, record.source)) if identity in components else None
+        reading = readings.get((ids[identity], record.source)) if identity in ids else None
         if not reading:
             return False
         before = Snapshot(0, reading.values, reading.clock, reading.epoch)

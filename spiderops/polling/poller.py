@@ -45,11 +45,15 @@ class Poller:
         self._polls = plan(site)
         self._held: set[str] = set()
         self._tried: set[Poll] = set()
-        self._ready = False
+        self._registered = self._ready = False
 
     def run(self, stop: threading.Event) -> None:
-        _leases.register(self._polls)
-        self._held = _leases.rebalance(self.name)
+        try:
+            self._renew(may_take_over=True)
+        except PASSING_ERRORS:
+            # Without the database, poll everything. What belongs to another poller is fenced off later.
+            db.connection.close()
+            self._held = {poll.node for poll in self._polls}
         for position, poll in enumerate(self._polls):
             delay = position / _FIRST_POLLS_PER_SECOND
             threading.Thread(target=self._repeat, args=(poll, delay, stop), daemon=True).start()
@@ -59,6 +63,13 @@ class Poller:
     def _deliver(self, items: list[Item]) -> None:
         commit([Batch.from_json(item) for item in items], poller=self.name)
 
+    def _renew(self, *, may_take_over: bool) -> None:
+        if not self._registered:
+            _leases.register(self._polls)
+            self._registered = True
+        Heartbeat.beat("poller", self.name, ready=self._ready, dropped=self._outbox.dropped)
+        self._held = _leases.rebalance(self.name, may_take_over=may_take_over)
+
     def _keep_leases(self, stop: threading.Event) -> None:
         started = time.monotonic()
         take_over_from = started
@@ -67,8 +78,7 @@ class Poller:
             waited_enough = time.monotonic() - started > _READY_AT_LATEST_SECONDS
             self._ready = self._ready or waited_enough or (all_tried and self._outbox.is_idle)
             try:
-                Heartbeat.beat("poller", self.name, ready=self._ready, dropped=self._outbox.dropped)
-                self._held = _leases.rebalance(self.name, may_take_over=time.monotonic() >= take_over_from)
+                self._renew(may_take_over=time.monotonic() >= take_over_from)
             except Exception as error:
                 _log.warning("cannot renew leases: %s", error, exc_info=not isinstance(error, PASSING_ERRORS))
                 db.connection.close()
@@ -80,8 +90,10 @@ class Poller:
         # A fixed phase spreads the load, and keeps each poll clear of the edges of a chart's steps.
         phase = (0.05 + 0.8 * zlib.crc32(f"{poll.node} {poll.collector}".encode()) / 2**32) * poll.interval
         last_error = ""
-        while not stop.wait(delay):
-            if poll.node in self._held:
+        while not stop.is_set():
+            # Not `stop.wait`: a thousand threads would queue for the event's one lock.
+            time.sleep(delay)
+            if poll.node in self._held and not stop.is_set():
                 batch = _poll_once(poll)
                 if batch.error != last_error:
                     _log.warning("%s/%s: %s", poll.node, poll.collector, batch.error or "answers again")

@@ -1,18 +1,19 @@
 """`python -m spiderops.simulator serve|history FOLDER`, as the demo runs it."""
 
 import os
-import resource
 import sys
 import threading
 from pathlib import Path
+
+from spiderops.tuning import allow_many_files, tune_for_many_threads
 
 if __name__ == "__main__":
     action, folder = sys.argv[1], Path(sys.argv[2])
     if action == "serve":
         from spiderops.simulator._simulator import Simulator
 
-        _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
-        resource.setrlimit(resource.RLIMIT_NOFILE, (min(most_files, 65536), most_files))
+        allow_many_files()
+        tune_for_many_threads()
         Simulator(folder).run(threading.Event())
     else:
         import django

@@ -1,5 +1,6 @@
 """What a simulated E-Series array answers: the fields of real replies that SpiderOps reads."""
 
+from collections.abc import Callable
 from typing import Any
 
 from spiderops.simulator._layout import (
@@ -20,7 +21,7 @@ _MEMBERS_PER_ENCLOSURE = DISKS_PER_GROUP // ENCLOSURES
 
 def array_reply(world: World, number: int, path: str) -> _Json | list[_Json] | None:
     array = _Array(world, number)
-    replies = {
+    replies: dict[str, Callable[[], _Json | list[_Json]]] = {
         "": array.system,
         "/hardware-inventory": array.hardware,
         "/storage-pools": lambda: [array.pool(group) for group in array.groups],
@@ -29,7 +30,7 @@ def array_reply(world: World, number: int, path: str) -> _Json | list[_Json] | N
         "/volume-statistics": lambda: [array.volume_statistics(group) for group in array.groups],
         "/controller-statistics": lambda: [array.controller_statistics(side) for side in (0, 1)],
     }
-    return replies[path]() if path in replies else None  # type: ignore[no-untyped-call]
+    return replies[path]() if path in replies else None
 
 
 class _Array:

@@ -27,7 +27,7 @@ from spiderops.times import from_epoch
 _HOUR, _DAY = 3600, 86400
 _POSTGRES_EPOCH = 946_684_800
 _COPY_HEADER, _COPY_TRAILER = b"PGCOPY\n\xff\r\n\0" + bytes(8), b"\xff\xff"
-_DISCOVERY_SECONDS = 90
+_DISCOVERY_SECONDS = 600
 
 #: Each column's NumPy type, and its value for all components or for each.
 _Columns = dict[str, tuple[str, Floats | NDArray[np.int64] | int]]

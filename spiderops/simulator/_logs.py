@@ -72,7 +72,8 @@ class Narrator:
                 (
                     "kernel: Lustre: 3101:0:(client.c:2295:ptlrpc_expire_one_request()) @@@ Request sent has timed out "
                     f"for slow reply: [sent {sent}/real {sent}]  req@00000000c0ffee00 x{sent}0001/t0(0) "
-                    f"o400->{device}@{peer}:28/4 lens 224/224 e 0 to 1 dl {sent + 7} ref 1 fl Rpc:XNQr/0/ffffffff rc 0/-1"
+                    f"o400->{device}@{peer}:28/4 lens 224/224 e 0 to 1 dl {sent + 7} "
+                    "ref 1 fl Rpc:XNQr/0/ffffffff rc 0/-1"
                 ),
             )
             yield (
@@ -89,7 +90,8 @@ class Narrator:
         yield (
             self._layout.hosts[host],
             (
-                f"kernel: Lustre: {name}: Recovery over after 0:20, of {clients} clients {clients} recovered and 0 were evicted."
+                f"kernel: Lustre: {name}: Recovery over after 0:20, "
+                f"of {clients} clients {clients} recovered and 0 were evicted."
             ),
         )
         for client, device in self._clients(target):

@@ -59,7 +59,9 @@ class Model:
         read, write, metadata = self._workload.demand(start, end)
         # Parts of a group share its load, so a busy group is slower as a whole.
         slowness = (1 + (read + write) / seconds / 4e9) * self._workload.straggling(start, end)
-        ost, disk, volume = {}, {}, {}
+        ost: dict[str, Floats] = {}
+        disk: dict[str, Floats] = {}
+        volume: dict[str, Floats] = {}
         for way, demand in (("read", read), ("write", write)):
             requests = demand * working[:osts] * self._jitter(osts, 0.25, seconds) / _REQUEST_BYTES
             latency = _DISK_SECONDS[way] * np.repeat(slowness, DISKS_PER_GROUP) * self._disk_speeds

@@ -94,7 +94,8 @@ def _counter(name: str, count: float, unit: str, total: float) -> Iterator[str]:
     """Lustre prints no line for a counter at zero."""
     if count >= 1:
         mean = int(total / count)
-        yield f"{name:<25} {int(count)} samples [{unit}] {mean // 4} {mean * 4} {int(total)} {int(total) * mean % 2**64}"
+        squares = int(total) * mean % 2**64
+        yield f"{name:<25} {int(count)} samples [{unit}] {mean // 4} {mean * 4} {int(total)} {squares}"
 
 
 def infiniband_listing(world: World, host: int) -> Iterator[str]:

@@ -58,6 +58,8 @@ class SshServer:
                 connection, _ = self._listener.accept()
                 connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
                 session = _Session(self, paramiko.Transport(connection))
+                # Fewer idle wake-ups than paramiko's ten a second.
+                connection.settimeout(5)
                 session.transport.add_server_key(self._host_key)
                 session.transport.start_server(threading.Event(), session)
                 self._sessions.append(session)

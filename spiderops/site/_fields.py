@@ -44,7 +44,7 @@ def _nodes(value: Any) -> tuple[str, ...]:
 
 
 def _existing_file(path: Path, info: ValidationInfo) -> Path:
-    path = (info.context or {}).get("folder", Path()) / path.expanduser()
+    path = Path((info.context or {}).get("folder", ""), path.expanduser())
     if not os.access(path, os.R_OK) or path.is_dir():
         raise ValueError(f"expected a readable file, but cannot read {path}")
     return path

@@ -30,10 +30,17 @@ def _https_url(url: str) -> str:
     return url
 
 
+def _network(value: object) -> IPv4Network | IPv6Network:
+    try:
+        return ip_network(str(value), strict=False)
+    except ValueError:
+        raise ValueError(f'expected a network such as "10.1.0.0/16", not {value!r}') from None
+
+
 _Interval = Annotated[Duration, Field(ge=1)]
 _Port = Annotated[int, Field(ge=1, le=65535, strict=True)]
 _Fraction = Annotated[float, Field(gt=0, lt=1)]
-_Network = Annotated[IPv4Network | IPv6Network, BeforeValidator(lambda text: ip_network(str(text), strict=False))]
+_Network = Annotated[IPv4Network | IPv6Network, BeforeValidator(_network)]
 
 
 class Ssh(Section):

@@ -60,8 +60,8 @@ class Item:
         return None
 
     def numbers(self, names: Mapping[str, str], divisor: float = 1) -> dict[str, Value]:
-        numbers = {name: self.number(key) for key, name in names.items()}
-        return {name: n if divisor == 1 else n / divisor for name, n in numbers.items() if n is not None}
+        numbers = [(name, self.number(key)) for key, name in names.items()]
+        return {name: n if divisor == 1 else n / divisor for name, n in numbers if n is not None}
 
 
 def known(**values: Value | None) -> dict[str, Value]:

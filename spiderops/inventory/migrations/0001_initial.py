@@ -59,6 +59,7 @@ class Migration(migrations.Migration):
                 ("node", models.TextField()),
                 ("collector", models.TextField()),
                 ("mode", models.TextField()),
+                ("interval_seconds", models.FloatField(null=True)),
                 ("stale_after_seconds", models.FloatField()),
                 ("poller", models.TextField(blank=True, db_default="")),
                 ("last_attempt", models.DateTimeField(null=True)),

@@ -1,0 +1,138 @@
+"""`spiderops demo` as a user runs it: every process is real. The tests share one run, and go in order."""
+
+import json
+import os
+import signal
+import socket
+import stat
+
+import pytest
+
+from tests.support.processes import Product, descendants, eventually, spiderops, still_running
+
+pytestmark = pytest.mark.database
+
+
+@pytest.fixture(scope="module")
+def demo(tmp_path_factory):
+    # Long and with a space: too much for a socket's address, or a careless shell command.
+    state = tmp_path_factory.mktemp("demo") / ("state folder " + "x" * 80)
+    with Product(state, "demo") as product:
+        yield product
+
+
+def latest_data(product):
+    return min(each["last_success"] for each in product.api("sources")["items"] if each["collector"] == "lustre")
+
+
+def test_it_starts_live_and_healthy_with_a_week_of_history(demo):
+    assert demo.api("components", kind="disk")["count"] == 480
+    for start, tier, points in (("-1h", "raw", 350), ("-24h", "five_minute", 288), ("-7d", "hourly", 168)):
+        reply = demo.api("metrics/ost.write_bytes", start=start, aggregate="sum")
+        assert (reply["tier"], len(reply["series"][0]["points"]) >= points) == (tier, True)
+    statuses = {name: demo.check(name).returncode for name in demo.http.get("/nagios/").json()["checks"]}
+    assert statuses == dict.fromkeys(statuses, 0) | {"slow-disks": 1}
+
+
+def test_the_slow_disks_and_osts_are_the_simulators(demo):
+    truth = json.loads((demo.state / "simulator/truth.json").read_text())
+    slow = {each["component"]["name"] for each in demo.api("slow-disks", bin="slow")["items"]}
+    assert slow == {*truth["slow_disks"], *truth["slow_osts"]}
+
+
+def test_the_state_is_closed_to_other_users(demo):
+    modes = {path.name: stat.S_IMODE(path.stat().st_mode) for path in demo.state.iterdir()}
+    assert modes["token"] == 0o600
+    assert {name for name, mode in modes.items() if mode & 0o077} == set()
+    for service in ("postgres", "redis"):
+        sockets = {os.readlink(each) for each in os.scandir(f"/proc/{demo.pid(service)}/fd")}
+        listening = [line.split()[9] for version in ("", "6") for line in _table(f"/proc/net/tcp{version}")]
+        assert not sockets & {f"socket:[{inode}]" for inode in listening}
+
+
+def _table(path):
+    if not os.path.exists(path):
+        return []
+    with open(path) as file:
+        return file.readlines()[1:]
+
+
+def test_a_second_start_and_a_busy_port_are_clear_errors(demo, tmp_path):
+    again = spiderops("demo", "--state-dir", demo.state, "--port", demo.port)
+    assert (again.returncode, "already running" in again.stderr) == (1, True)
+    with socket.create_server(("127.0.0.1", 0)) as busy:
+        elsewhere = spiderops("demo", "--state-dir", tmp_path, "--port", busy.getsockname()[1])
+    assert (elsewhere.returncode, "already in use; choose another --port" in elsewhere.stderr) == (1, True)
+
+
+def test_every_page_works_and_says_that_the_site_is_simulated(demo, page):
+    demo.log_in(page)
+    kinds = (
+        "ost",
+        "mdt",
+        "filesystem",
+        "host",
+        "service",
+        "port",
+        "array",
+        "controller",
+        "raid_group",
+        "volume",
+        "disk",
+    )
+    components = [f"/components/{demo.api('components', kind=kind, limit=1)['items'][0]['id']}" for kind in kinds]
+    for path in ["/", "/?range=7d", "/problems", "/incidents", "/slow-disks", "/components", "/sources", *components]:
+        assert page.goto(demo.url + path).status == 200
+        assert page.get_by_text("This site is simulated").is_visible()
+        page.locator(".note", has_text="Loading").first.wait_for(state="detached")
+        for chart in page.locator("figure.chart").all():
+            if "Temperature" not in chart.inner_text() and "MDS" not in chart.inner_text():
+                assert chart.locator(".scatterlayer .trace").count() > 0, (path, chart.inner_text())
+
+
+def test_a_fault_reaches_an_incident_the_open_page_and_the_nagios_check(demo, page):
+    demo.log_in(page)
+    assert demo.api("incidents")["count"] == 0
+    assert spiderops("fault", "inject", "target-read-only", "atlas2-OST0003", "--state-dir", demo.state).returncode == 0
+
+    page.get_by_text("oss5 reports NOT HEALTHY: atlas2-OST0003").wait_for()
+    page.get_by_role("link", name="a volume has no working path").click()
+    page.get_by_text("Remounting filesystem read-only").wait_for()
+    (incident,) = demo.api("incidents")["items"]
+    assert (incident["suspect"], incident["layer"]) == ("oss5 atlas2_ost0003", "hardware")
+    assert (incident["targets"], incident["reporter_count"]) == (["atlas2-OST0003"], 21)
+    for name in ("incidents", "lustre-health"):
+        result = demo.check(name)
+        assert (result.returncode, "oss5" in result.stdout.splitlines()[0]) == (2, True)
+
+    spiderops("fault", "clear", "--state-dir", demo.state)
+    eventually(lambda: demo.check("lustre-health").returncode == 0)
+
+
+def test_children_that_die_are_started_again_and_data_flows_again(demo):
+    killed = {name: demo.pid(name) for name in ("postgres", "redis", "poller", "worker", "web")}
+    before = latest_data(demo)
+    for pid in killed.values():
+        os.kill(pid, signal.SIGKILL)
+    eventually(lambda: all(demo.pid(name) != pid for name, pid in killed.items()))
+    eventually(lambda: demo.check("spiderops").returncode == 0 and latest_data(demo) > before)
+    spiderops("fault", "inject", "server-down", "oss1", "--state-dir", demo.state)
+    eventually(lambda: "oss1" in [each["suspect"] for each in demo.api("incidents")["items"]])
+
+
+def test_it_stops_cleanly_and_starts_again_with_its_data_but_not_as_a_real_site(demo):
+    children, token = descendants(demo.process.pid), (demo.state / "token").read_text()
+    assert len(children) > 10
+    assert demo.stop(signal.SIGINT) == 0
+    assert still_running(children) == set()
+
+    refused = spiderops("up", "--state-dir", demo.state, "--port", demo.port)
+    assert (refused.returncode, "holds the simulated site" in refused.stderr) == (1, True)
+
+    with Product(demo.state, "demo") as again:
+        assert (again.state / "token").read_text() == token
+        assert again.api("incidents")["count"] >= 2
+        assert "history" not in again.output
+        children = descendants(again.process.pid)
+        again.stop(signal.SIGKILL)
+        eventually(lambda: not still_running(children))
