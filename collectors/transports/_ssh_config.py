@@ -46,7 +46,8 @@ def resolve(host: str, options: SshOptions, jumps: str | None = None, depth: int
         raise CollectionError(f"ProxyJump for {host} goes round in a circle")
     entry = _look_up(host, options.config_file or Path("~/.ssh/config").expanduser())
     address, port = entry["hostname"], options.port or int(entry.get("port", 22))
-    key_files = [str(options.key_file)] if options.key_file else list(entry.get("identityfile") or _DEFAULT_KEYS)
+    configured = entry.get("identityfile") or _DEFAULT_KEYS
+    key_files = [str(options.key_file)] if options.key_file else [str(file) for file in configured]
     known_hosts = (
         *([options.known_hosts] if options.known_hosts else []),
         *entry.get("userknownhostsfile", "~/.ssh/known_hosts").split(),

@@ -34,6 +34,6 @@ def _watch() -> None:
     while True:
         time.sleep(_CHECK_SECONDS)
         for key, (deadline, action) in _deadlines.copy().items():
-            if time.monotonic() >= deadline and _deadlines.pop(key, None):
+            if time.monotonic() >= deadline and _deadlines.pop(key, None) is not None:
                 # The action may block too, and must not hold up the other deadlines.
                 threading.Thread(target=action, daemon=True).start()

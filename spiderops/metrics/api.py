@@ -12,7 +12,7 @@ from spiderops.inventory.models import Component
 from spiderops.metrics import queries
 from spiderops.metrics.families import METRICS, Metric
 from spiderops.rest import Page, Time
-from spiderops.site import current_site
+from spiderops.sql import execute
 from spiderops.times import iso, parse_duration, parse_time
 
 router = Router(tags=["metrics"])
@@ -73,8 +73,9 @@ def query_metric(request: HttpRequest, name: str, query: Query[SeriesQuery]) -> 
     metric = METRICS[name]
     try:
         statistic = queries.choose_statistic(metric, query.statistic)
-        window = _window(metric, query)
-        groups = _groups(metric, query, window)
+        ids = _selected(metric, query)
+        window = _window(metric, query, ids)
+        groups = _groups(metric, query, ids, window)
         series = queries.read_series(metric, groups, window, aggregate=query.aggregate or "mean", statistic=statistic)
     except ValueError as error:
         raise HttpError(400, str(error)) from error
@@ -100,22 +101,27 @@ def query_metric(request: HttpRequest, name: str, query: Query[SeriesQuery]) -> 
     }
 
 
-def _window(metric: Metric, query: SeriesQuery) -> queries.Window:
-    now, polling = timezone.now(), current_site().polling
+def _window(metric: Metric, query: SeriesQuery, ids: list[int]) -> queries.Window:
+    # In steps shorter than the slowest source's interval, a sum would rise and fall with who had reported.
+    slowest = execute(
+        "SELECT max(interval_seconds) FROM inventory_reading JOIN inventory_source ON id = source_id "
+        'WHERE component_id = ANY(%s::int[]) AND "values" ?| %s::text[]',
+        [ids, [*metric.family.counters, *metric.family.gauges]],
+    )
+    now = timezone.now()
     return queries.choose_window(
         metric.family,
         parse_time(query.start, now),
         parse_time(query.end, now),
         parse_duration(query.step) if query.step else None,
-        polling.disk_interval if metric.family.per_disk else polling.interval,
+        slowest[0][0] or 1,
     )
 
 
-def _groups(metric: Metric, query: SeriesQuery, window: queries.Window) -> dict[int, int]:
+def _groups(metric: Metric, query: SeriesQuery, ids: list[int], window: queries.Window) -> dict[int, int]:
     """The series that each selected component goes into. Series 0 is all of them together."""
     if query.group_by and not query.aggregate:
         raise ValueError("group_by needs an aggregate")
-    ids = _selected(metric, query)
     if query.top:
         levels = queries.summarise(metric, ids, window, query.statistic)
         ids = sorted(levels, key=lambda each: (-levels[each], each))[: query.top]

@@ -41,7 +41,6 @@ class Family:
     wraps: Mapping[str, float] = field(default_factory=dict)
     #: False where one counter can be cleared while the others go on.
     resets_together: bool = True
-    per_disk: bool = False
 
     def table(self, tier: Tier = RAW) -> str:
         return f"samples_{self.name}{tier.suffix}"
@@ -116,9 +115,8 @@ _FAMILIES = (
         ("disk",),
         (*_IO, "recovered_errors", "unrecovered_errors", "retries", "timeouts"),
         ratios=_LATENCIES,
-        per_disk=True,
     ),
-    Family("sensor", ("disk",), gauges=("temperature_celsius",), per_disk=True),
+    Family("sensor", ("disk",), gauges=("temperature_celsius",)),
     Family("volume", ("volume",), _IO, ratios=_LATENCIES),
     Family("controller", ("controller",), _TRAFFIC),
 )

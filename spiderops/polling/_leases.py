@@ -26,13 +26,14 @@ def register(polls: Sequence[Poll]) -> None:
                 node=poll.node,
                 collector=poll.collector,
                 mode="polled",
+                interval_seconds=poll.interval,
                 stale_after_seconds=poll.stale_after_seconds,
             )
             for poll in polls
         ],
         update_conflicts=True,
         unique_fields=["node", "collector"],
-        update_fields=["mode", "stale_after_seconds"],
+        update_fields=["mode", "interval_seconds", "stale_after_seconds"],
     )
     Source.objects.filter(mode="polled").exclude(id__in=[each.id for each in sources]).update(mode="removed", poller="")
     now = timezone.now()

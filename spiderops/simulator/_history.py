@@ -96,7 +96,7 @@ def _fill(model: Model, family: Family, ids: NDArray[np.int64], end: float) -> N
     spans = (
         (HOURLY, first, fine_from, HOURLY.seconds),
         (FIVE_MINUTE, fine_from, raw_from, FIVE_MINUTE.seconds),
-        (RAW, raw_from, int(end), int(polling.disk_interval if family.per_disk else polling.interval)),
+        (RAW, raw_from, int(end), int(polling.disk_interval if family.name == "disk" else polling.interval)),
     )
     for tier, start, stop, step in spans:
         starts = range(start, stop - step + 1, step)

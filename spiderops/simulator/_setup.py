@@ -74,6 +74,7 @@ nodes = "{node_set(layout.oss)},{node_set(layout.servers[len(layout.oss) :])}"
 [[servers]]
 nodes = "{node_set(layout.routers)}"
 sources = ["infiniband"]
+interval = "{10 if is_small else 60}s"
 
 [[controllers]]
 nodes = "{node_set(layout.arrays)}"

@@ -15,9 +15,19 @@ def test_an_ost_is_one_record_in_bytes_and_seconds():
     record = only(samples.oss(), "ost")
     assert record.id == {"target": "lab-OST000a", "filesystem": "lab", "index": 10}
     assert record.values == {
-        "total_bytes": 1024000, "free_bytes": 409600, "available_bytes": 358400, "used_bytes": 614400,
-        "write_ops": 3, "write_bytes": 3145728, "write_seconds": 0.0015, "punch_ops": 7, "other_ops": 7,
-        "read_ops": 0, "read_bytes": 0, "read_seconds": 0, "recovery_status": "INACTIVE",
+        "total_bytes": 1024000,
+        "free_bytes": 409600,
+        "available_bytes": 358400,
+        "used_bytes": 614400,
+        "write_ops": 3,
+        "write_bytes": 3145728,
+        "write_seconds": 0.0015,
+        "punch_ops": 7,
+        "other_ops": 7,
+        "read_ops": 0,
+        "read_bytes": 0,
+        "read_seconds": 0,
+        "recovery_status": "INACTIVE",
     }
     assert (record.clock, record.epoch) == (1700000000.25, "1690000000")
 

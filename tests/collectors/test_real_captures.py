@@ -80,8 +80,11 @@ def test_one_file_of_a_tree_is_named_by_its_path(read):
 def test_recovery_under_way(read):
     (mdt,) = read("lustre/lustrefs-exporter/recovery-recovering.txt", "mdt", target="fs-MDT0002")
     assert mdt.values == {
-        "recovery_status": "RECOVERING", "recovery_remaining_seconds": 119,
-        "recovery_connected_clients": 3, "recovery_expected_clients": 7, "recovery_completed_clients": 3,
+        "recovery_status": "RECOVERING",
+        "recovery_remaining_seconds": 119,
+        "recovery_connected_clients": 3,
+        "recovery_expected_clients": 7,
+        "recovery_completed_clients": 3,
     }
 
 
