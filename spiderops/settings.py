@@ -46,6 +46,8 @@ INSTALLED_APPS = [
     "spiderops.polling",
     "spiderops.events",
     "spiderops.slowdisks",
+    "spiderops.surveys",
+    "spiderops.safety",
     "spiderops.alerts",
     "spiderops.web",
 ]

@@ -1,7 +1,14 @@
 """Messages for the person at the terminal. They go to standard error; standard output is for results."""
 
+import argparse
 import contextlib
 import sys
+from typing import Protocol
+
+
+class AddCommand(Protocol):
+    def __call__(self, name: str, handler: str, text: str, *, state: str | None = None) -> argparse.ArgumentParser:
+        """Declare a subcommand. `handler` is `module:function`, and `state` gives it a --state-dir."""
 
 
 class CommandError(Exception):

@@ -1,5 +1,5 @@
 from django.contrib.auth.views import LoginView, LogoutView
-from django.urls import path, re_path
+from django.urls import include, path, re_path
 
 from spiderops.alerts import views as nagios
 from spiderops.web import views
@@ -15,6 +15,8 @@ urlpatterns = [
     path("incidents/<int:incident_id>", views.incident, name="incident"),
     path("slow-disks", views.slow_disks, name="slow-disks"),
     path("sources", views.sources, name="sources"),
+    path("", include("spiderops.surveys.urls")),
+    path("", include("spiderops.safety.urls")),
     path("login", LoginView.as_view(template_name="web/login.html"), name="login"),
     path("logout", LogoutView.as_view(), name="logout"),
     path("healthz", views.healthz),

@@ -1,0 +1,1 @@
+"""Whether a part can be taken offline without losing redundancy or service."""

@@ -1,0 +1,1 @@
+"""Benchmark runs: their bins, and performance over the years."""
