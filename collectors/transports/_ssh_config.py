@@ -47,9 +47,9 @@ def resolve(host: str, options: SshOptions, jumps: str | None = None, depth: int
     entry = _look_up(host, options.config_file or Path("~/.ssh/config").expanduser())
     address, port = entry["hostname"], options.port or int(entry.get("port", 22))
     configured = entry.get("identityfile") or _DEFAULT_KEYS
-    key_files = [str(options.key_file)] if options.key_file else [str(file) for file in configured]
+    key_files = [options.key_file] if options.key_file else [Path(file) for file in configured]
     known_hosts = (
-        *([options.known_hosts] if options.known_hosts else []),
+        *([str(options.known_hosts)] if options.known_hosts else []),
         *entry.get("userknownhostsfile", "~/.ssh/known_hosts").split(),
         *entry.get("globalknownhostsfile", "/etc/ssh/ssh_known_hosts").split(),
     )
@@ -58,7 +58,7 @@ def resolve(host: str, options: SshOptions, jumps: str | None = None, depth: int
         port=port,
         user=options.user or entry.get("user") or getpass.getuser(),
         key_name=entry.get("hostkeyalias") or (address if port == 22 else f"[{address}]:{port}"),
-        key_files=tuple(Path(file).expanduser() for file in key_files),
+        key_files=tuple(file.expanduser() for file in key_files),
         passphrase=options.passphrase,
         known_hosts=tuple(Path(file).expanduser() for file in known_hosts),
         jump=_last_jump(jumps or entry.get("proxyjump", "none"), options, depth),

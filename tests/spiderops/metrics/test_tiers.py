@@ -131,8 +131,14 @@ def test_data_that_arrives_after_its_partition_was_dropped_adds_to_history(days)
 
 @pytest.mark.parametrize(
     ("hours_back", "step", "expected"),
-    [(1, None, (RAW, 10)), (24, None, (FIVE_MINUTE, 300)), (24, 450, (RAW, 450)), (24, 7200, (HOURLY, 7200))]
-    + [(100, 60, (FIVE_MINUTE, 300)), (1000, 600, (HOURLY, 3600))],  # past a tier's retention
+    [
+        (1, None, (RAW, 10)),
+        (24, None, (FIVE_MINUTE, 300)),
+        (24, 450, (RAW, 450)),
+        (24, 7200, (HOURLY, 7200)),
+        (100, 60, (FIVE_MINUTE, 300)),
+        (1000, 600, (HOURLY, 3600)),
+    ],
 )
 def test_a_query_chooses_its_tier(hours_back, step, expected):
     expire_samples(Site(), START)
