@@ -21,9 +21,10 @@ MAX_SPOOL_BYTES = 2 * 2**30
 #: A batch as JSON. It carries a unique id, so that delivering it twice stores it once.
 Item = dict[str, Any]
 
-#: The database is down, full or busy: the same batch will go in later.
+#: The database is down, full or busy.
 PASSING_ERRORS = (db.OperationalError, db.InterfaceError, psycopg.OperationalError, psycopg.InterfaceError)
 
+_FAULTS_OF_THE_BATCH = (db.DataError, db.IntegrityError, psycopg.DataError, psycopg.IntegrityError)
 _FORMAT = 1
 _RETRY_SECONDS = 2
 _log = logging.getLogger(__name__)
@@ -49,7 +50,7 @@ class Outbox:
         self._waiting = sorted(folder.glob("*.json.gz"))
         self._bytes = sum(file.stat().st_size for file in self._waiting)
         self._retry_at = 0.0
-        #: Batches given up because the spool was full.
+        #: Batches given up because the spool was full, or the database would never take them.
         self.dropped = 0
 
     def put(self, item: Item) -> None:
@@ -100,17 +101,19 @@ class Outbox:
             return False
         try:
             self._deliver(items)
-        except PASSING_ERRORS as error:
-            if not self._waiting:
-                _log.warning("cannot write to the database, so data waits in %s: %s", self._folder, error)
-            db.connection.close()
-            self._retry_at = time.monotonic() + _RETRY_SECONDS
-            return False
-        except Exception:
+        except Exception as error:
+            # A server that is down, full or read-only, or lacks a grant, will take the same batch later.
+            if isinstance(error, db.Error | psycopg.Error) and not isinstance(error, _FAULTS_OF_THE_BATCH):
+                if not self._waiting:
+                    _log.warning("cannot write to the database, so data waits in %s: %s", self._folder, error)
+                db.connection.close()
+                self._retry_at = time.monotonic() + _RETRY_SECONDS
+                return False
             # One bad batch must not block the rest: try each alone, and keep what still fails.
             if len(items) > 1:
                 return all(self._try([item]) for item in items)
-            _log.exception("a batch was refused; the latest such batch is kept in %s", self._folder / "refused")
+            _log.exception("a batch was refused")
+            self._note_loss(f"the latest refused batch is kept in {self._folder / 'refused'}")
             with contextlib.suppress(OSError):
                 (self._folder / "refused").write_text(json.dumps(items))
         return True

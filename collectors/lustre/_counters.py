@@ -10,7 +10,7 @@ from collectors.text import excerpt
 
 _COUNTER = re.compile(
     r"\s*(?P<name>\S+)\s+(?P<count>-?[0-9]{1,20})\s+samples\s+\[(?P<unit>[^\]]*)\]"
-    r"(?:\s+-?[0-9]+\s+-?[0-9]+\s+(?P<sum>-?[0-9]{1,20})(?:\s+-?[0-9]+)?)?\s*"
+    r"(?:\s+(?P<min>-?[0-9]{1,20})\s+-?[0-9]+\s+(?P<sum>-?[0-9]{1,20})(?:\s+-?[0-9]+)?)?\s*"
 )
 _TIME = re.compile(
     r"\s*(?P<name>\w+_time)\s*:?\s+(?P<whole>[0-9]{1,12})(?:\.(?P<part>[0-9]{1,9}))?(?:\s+secs\.(?P<unit>[un])secs)?\s*"
@@ -58,6 +58,9 @@ def read_counters(parameter: Parameter, report: Report) -> CounterFile:
             if counter.count < 0 or (counter.sum or 0) < 0:
                 result.spoiled.add(found["name"])
                 report.warn(parameter.file, number, f"{parameter.name}: negative value in {excerpt(line)}")
+            elif line is parameter.lines[-1][1] and parameter.ends_abruptly and _is_cut(found):
+                result.garbled = True
+                report.warn(parameter.file, number, f"{parameter.name}: cut short: {excerpt(line)}")
             else:
                 result.counters[found["name"]] = counter
         elif found := _TIME.fullmatch(line):
@@ -69,6 +72,13 @@ def read_counters(parameter: Parameter, report: Report) -> CounterFile:
             result.garbled = True
             report.warn(parameter.file, number, f"{parameter.name}: not a counter: {excerpt(line)}")
     return result
+
+
+def _is_cut(found: re.Match[str]) -> bool:
+    """A sum that has lost digits is less than its samples could add up to."""
+    if found["sum"] is None:
+        return found["unit"] != "reqs"
+    return int(found["sum"]) < int(found["count"]) * int(found["min"])
 
 
 def _seconds(found: re.Match[str]) -> float:

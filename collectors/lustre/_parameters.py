@@ -28,6 +28,8 @@ class Parameter:
     file: str
     #: Non-blank lines of the value, with their numbers in the file.
     lines: list[tuple[int, str]] = field(default_factory=list)
+    #: Its last line is the file's, and has no line end. That is common, but it is also how a cut file ends.
+    ends_abruptly: bool = False
 
     @property
     def text(self) -> str:
@@ -52,7 +54,7 @@ def parameter_name(path: PurePath) -> tuple[str, str] | None:
 
 def whole_file(name: str, text: str, file: str) -> Parameter:
     lines = [(number, line) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
-    return Parameter(name, file, lines)
+    return Parameter(name, file, lines, ends_abruptly=not text.endswith("\n"))
 
 
 def split_parameters(text: str, file: str, report: Report) -> Iterator[Parameter]:
@@ -73,6 +75,7 @@ def split_parameters(text: str, file: str, report: Report) -> Iterator[Parameter
         else:
             report.warn(file, number, f"not a name=value line: {excerpt(line)}")
     if current:
+        current.ends_abruptly = not text.endswith("\n")
         yield current
 
 

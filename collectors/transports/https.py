@@ -12,10 +12,15 @@ from collectors.records import CollectionError
 from collectors.text import decode
 from collectors.transports import DeadlineExceeded, RefusedRequest, check_size
 
+# Repeating a wrong password would lock the account.
+_LOGIN_PAUSE_SECONDS = 15 * 60
+
 
 class HttpsClient:
     def __init__(self, urls: Sequence[str], *, user: str, password: str, ca_file: Path | None = None) -> None:
         self._urls = [url.rstrip("/") for url in urls]
+        self._refusal: RefusedRequest | None = None
+        self._retry_login_at = 0.0
         self._client = httpx.Client(
             auth=(user, password),
             verify=_tls_context(ca_file),
@@ -26,6 +31,8 @@ class HttpsClient:
         )
 
     def get(self, path: str, deadline: float) -> str:
+        if self._refusal and time.monotonic() < self._retry_login_at:
+            raise self._refusal.with_traceback(None)
         failures: list[CollectionError] = []
         urls = self._urls
         for tried, url in enumerate(urls):
@@ -35,6 +42,8 @@ class HttpsClient:
                 body = self._get(url + path, share)
             except CollectionError as error:
                 if isinstance(error, RefusedRequest) and error.status < 500:
+                    if error.status == httpx.codes.UNAUTHORIZED:
+                        self._refusal, self._retry_login_at = error, time.monotonic() + _LOGIN_PAUSE_SECONDS
                     raise
                 failures.append(error)
             else:

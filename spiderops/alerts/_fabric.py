@@ -14,10 +14,14 @@ from spiderops.times import floor_time
 _ALLOWED_PER_HOUR = {
     "symbol_errors": 120,
     "link_recoveries": 10,
+    # A reboot of either end drops the link once or twice.
+    "link_downs": 2,
+    "transmit_discards": 360_000,
     "receive_errors": 100,
     "link_integrity_errors": 0,
     "buffer_overruns": 0,
 }
+_TRAFFIC = ("transmit_bytes", "receive_bytes", "transmit_packets", "receive_packets", "transmit_wait")
 
 
 def check_ports(now: datetime) -> Result:
@@ -30,7 +34,7 @@ def check_ports(now: datetime) -> Result:
             status, text, advice = fault
             text = f"port {reading.component} {text}{as_of(reading, now)}"
             problems.append(Problem(status, text, advice, reading.component_id))
-    return Result("InfiniBand ports", len(ports), problems + staleness(readings, now))
+    return Result("InfiniBand ports", len(ports), problems + staleness(readings, now, ["infiniband"]))
 
 
 def _fault(reading: Reading, growth: dict[str, float], now: datetime) -> tuple[Status, str, str] | None:
@@ -53,7 +57,7 @@ def _fault(reading: Reading, growth: dict[str, float], now: datetime) -> tuple[S
             f"had {', '.join(grown).replace('_', ' ')} in the last hour",
             "Reseat or replace its cable.",
         )
-    if stopped := [name for name in reading.values.get("saturated", []) if name in _ALLOWED_PER_HOUR]:
+    if stopped := [name for name in reading.values.get("saturated", []) if name not in _TRAFFIC]:
         text = f"has stopped counting {', '.join(stopped).replace('_', ' ')} at the counter's maximum"
         return "warning", text, "New errors cannot be seen until someone clears the port's counters."
     return None

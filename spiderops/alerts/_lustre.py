@@ -15,7 +15,7 @@ def check_health(now: datetime) -> Result:
     readings = expected("host").filter(aspect="lustre").order_by("component__name")
     hosts = list(readings)
     problems = [problem for reading in hosts if (problem := _health_problem(reading, now))]
-    return Result("Lustre nodes", len(hosts), problems + staleness(readings, now))
+    return Result("Lustre nodes", len(hosts), problems + staleness(readings, now, ["lustre"]))
 
 
 def _health_problem(reading: Reading, now: datetime) -> Problem | None:
@@ -39,7 +39,7 @@ def check_targets(now: datetime) -> Result:
     # Most targets are plainly well, and need not leave the database.
     doubtful = readings.exclude(component_id__in=working.values("component_id")) | readings.filter(values__degraded=1)
     problems = [problem for each in doubtful.order_by("component__name") if (problem := _target_problem(each, now))]
-    return Result("targets", readings.count(), problems + staleness(readings, now))
+    return Result("targets", readings.count(), problems + staleness(readings, now, ["lustre"]))
 
 
 def _target_problem(reading: Reading, now: datetime) -> Problem | None:

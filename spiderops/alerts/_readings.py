@@ -25,10 +25,11 @@ def as_of(reading: Reading, now: datetime) -> str:
     return f" (as of {ago(reading.seen_at, now)})" if reading.is_stale(now) else ""
 
 
-def staleness(readings: QuerySet[Reading], now: datetime) -> list[Problem]:
-    """A problem for each source whose readings are too old to vouch for."""
+def staleness(readings: QuerySet[Reading], now: datetime, collectors: list[str]) -> list[Problem]:
+    """A problem for each source whose readings are too old to vouch for, or that has yet to give any."""
     oldest = dict(readings.filter(missing_since=None).values_list("source_id").annotate(Min("seen_at")))
-    problems = []
+    silent = Source.objects.filter(mode="polled", collector__in=collectors, last_success=None).order_by("node")
+    problems = [Problem("unknown", f"{source} has never answered", is_echo=True) for source in silent]
     for source in Source.objects.filter(id__in=oldest).order_by("node"):
         seen_at = oldest[source.id]
         if (now - seen_at).total_seconds() > source.stale_after_seconds:

@@ -4,6 +4,7 @@ from datetime import datetime
 
 from django.db.models import Q
 
+from collectors.registry import CONTROLLER_DRIVERS
 from spiderops.alerts._readings import ago, as_of, expected, staleness
 from spiderops.alerts.results import Problem, Result, Status
 from spiderops.inventory.identity import MEMBER_OF, PART_OF
@@ -13,6 +14,7 @@ from spiderops.inventory.whereabouts import locate_disks
 
 _HOLDS_DATA = ("disk", "raid_group", "volume", "controller", "enclosure")
 _PARTS = ("array", "fan", "battery", "power_supply", "thermal_sensor", "cache_memory")
+_ARRAY_SOURCES = [source.name for driver in CONTROLLER_DRIVERS.values() for source in driver if source.per_disk]
 _BROKEN = ("failed", "degraded", "removed", "unresponsive", "offline")
 
 
@@ -28,7 +30,7 @@ def check_raid(now: datetime) -> Result:
         advice = "Replace it; check the serial number first." if place else "See the array's own recovery advice."
         text = f"{part.kind.replace('_', ' ')} {part}{place} {state}{as_of(reading, now)}"
         problems.append(Problem(status, text, advice, part.id))
-    return Result("array parts", readings.count(), problems + staleness(readings, now))
+    return Result("array parts", readings.count(), problems + staleness(readings, now, _ARRAY_SOURCES))
 
 
 def _causes(faulty: list[Reading]) -> list[Reading]:
@@ -72,4 +74,4 @@ def check_block_devices(now: datetime) -> Result:
         for reading in readings.filter(missing_since__isnull=False).order_by("component__name")
         if reading.missing_since
     ]
-    return Result("block devices", readings.count(), problems + staleness(readings, now))
+    return Result("block devices", readings.count(), problems + staleness(readings, now, ["diskstats"]))

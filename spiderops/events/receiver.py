@@ -19,7 +19,7 @@ from collectors.text import decode
 from spiderops.events.store import Lines, store_lines
 from spiderops.inventory.models import Heartbeat
 from spiderops.site import Site
-from spiderops.spool import PASSING_ERRORS, Item, Outbox
+from spiderops.spool import Item, Outbox
 
 __all__ = ["Receiver"]
 
@@ -102,7 +102,8 @@ class Receiver(asyncio.DatagramProtocol):
         while not stop.is_set():
             try:
                 Heartbeat.beat("receiver", socket.gethostname(), dropped=self._outbox.dropped, refused=self._refused)
-            except PASSING_ERRORS:
+            except Exception as error:
+                _log.warning("cannot record a heartbeat: %s", error)
                 db.connection.close()
             stop.wait(5)
         db.connection.close()

@@ -50,6 +50,13 @@ class Discovery:
             for each in _with_relatives(description):
                 first_mentions.setdefault(each.identity, (each, time))
         self._components = _load(first_mentions)
+        for identity, (description, _) in first_mentions.items():
+            served = description.attributes.get("filesystems")
+            if identity not in self._components and isinstance(served, list):
+                # An MGT is named after a file system, and stays itself when another comes before that one.
+                earlier = _load([(description.kind, name) for name in served])
+                if earlier:
+                    self._components[identity] = earlier[min(earlier)]
         if new := sorted(first_mentions.keys() - self._components.keys()):
             _create([first_mentions[identity] for identity in new])
             self._components |= _load(new)

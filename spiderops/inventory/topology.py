@@ -8,6 +8,7 @@ from django.db.models import Q, QuerySet
 
 from spiderops.inventory.identity import ADDRESS_OF, IN_SLOT, PART_OF, SERVED_BY
 from spiderops.inventory.models import Component, Link
+from spiderops.sql import execute
 
 
 def current_links(*relations: str) -> QuerySet[Link]:
@@ -45,6 +46,8 @@ def retire(component: Component, reason: str, time: datetime) -> int:
     """
     ids = beneath([component.id], (PART_OF, IN_SLOT, ADDRESS_OF))
     current_links().filter(child_id__in=ids).update(until=time)
+    # An uncabled port is still listed by its server. It is expected to be up again only once it has been.
+    execute("UPDATE inventory_component SET attributes = attributes - 'seen_active' WHERE id = ANY(%s)", [list(ids)])
     return Component.objects.filter(id__in=ids, retired_at=None).update(retired_at=time, retired_reason=reason)
 
 

@@ -8,6 +8,8 @@ from spiderops.metrics.families import Family
 
 # Without an epoch, counters may have restarted and passed their old values unseen.
 _MAX_GAP_WITHOUT_EPOCH = 3600
+# No one part moves this much. The earlier reading had lost a line, which in Lustre reads as zero.
+_MAX_BYTES_PER_SECOND = 1e12
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,7 +44,7 @@ def interval(family: Family, before: Snapshot, after: Snapshot, *, saved: bool =
         return None
     if seconds > _MAX_GAP_WITHOUT_EPOCH and not (saved or (before.epoch and after.epoch)):
         return None
-    saturated = before.values.get("saturated")
+    saturated, stopped = before.values.get("saturated"), after.values.get("saturated")
     growth: list[float | None] = []
     for name in family.counters:
         old, new = before.values.get(name), after.values.get(name)
@@ -50,6 +52,9 @@ def interval(family: Family, before: Snapshot, after: Snapshot, *, saved: bool =
             growth.append(None)
         elif new == old and isinstance(saturated, list) and name in saturated:
             # It has stopped at its maximum, so its silence says nothing.
+            growth.append(None)
+        elif name.endswith(("bytes", "packets")) and isinstance(stopped, list) and name in stopped:
+            # Errors up to the maximum are worth knowing. Traffic up to it would pass for a rate.
             growth.append(None)
         elif new >= old:
             growth.append(new - old)
@@ -59,9 +64,11 @@ def interval(family: Family, before: Snapshot, after: Snapshot, *, saved: bool =
             return None
         else:
             growth.append(None)
-    if all(each is None for each in growth):
+    length = _length(before, after, saved)
+    moved = (each for name, each in zip(family.counters, growth, strict=True) if name.endswith("_bytes"))
+    if all(each is None for each in growth) or any((each or 0) > _MAX_BYTES_PER_SECOND * length for each in moved):
         return None
-    return Interval(_length(before, after, saved), growth)
+    return Interval(length, growth)
 
 
 def _length(before: Snapshot, after: Snapshot, saved: bool) -> float:

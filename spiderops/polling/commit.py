@@ -32,7 +32,7 @@ class Outcome:
     batches: int = 0
     components: int = 0
     intervals: int = 0
-    #: Records older than what is known of their component. Only their gauges are kept.
+    #: Records that changed no state, because their component is polled or newer data of it is stored.
     outdated: int = 0
 
 
@@ -102,6 +102,8 @@ class _Writer:
         self._discovery = discovery
         self._readings = readings
         self._saved = saved
+        # A capture must not overrule what is being polled.
+        self._live_sources = set(Source.objects.filter(mode="polled").values_list("id", flat=True)) if saved else set()
 
     def add(self, batch: Batch, source_id: int, pairs: list[tuple[Record, Description]]) -> None:
         reported = set()
@@ -112,7 +114,10 @@ class _Writer:
                 continue
             reported.add(key)
             stored = self._readings.get(key)
-            if stored and not self._saved and _is_in_future(stored.seen_at):
+            if stored and self._saved and stored.source_id in self._live_sources:
+                self.outcome.outdated += 1
+                continue
+            if stored and _is_in_future(stored.seen_at) and not _is_in_future(batch.time):
                 stored = None
             snapshot = Snapshot(batch.time, record.values, record.clock, record.epoch)
             # Counters start afresh on another server, and in a component that was away.

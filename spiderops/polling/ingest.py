@@ -4,10 +4,10 @@ import hashlib
 import json
 import re
 import uuid
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 from datetime import datetime
+from itertools import chain, count
 from pathlib import Path
 
 from collectors.captures import Capture
@@ -30,19 +30,17 @@ def ingest_captures(captures: Iterable[Capture], host: str | None, time: datetim
 
     Without `host`, a capture belongs to the earlier one whose counters it continues, or is named after its file.
     """
-    devices: dict[tuple[str, Path | None], Report] = defaultdict(Report)
-    for capture in captures:
-        if capture.format and capture.report.records:
-            devices[capture.format, None if host else capture.device_path].extend(capture.report)
-    taken: set[tuple[str, str]] = set()
-    for (format_, path), report in devices.items():
+    taken: dict[tuple[str, str], int] = {}
+    for format_, path, report in _readings(captures, by_path=not host):
         collector = f"{format_}-capture"
-        for records in _by_array(_merged(report.records)):
+        for position, records in enumerate(_by_array(_merged(report.records))):
             batch = Batch(node=host or "", collector=collector, time=time.timestamp())
             batch.take(replace(report, records=records))
-            if path or (batch.node, collector) in taken:
-                batch.node = _continued_node(batch, taken) or _new_name(batch, path or Path(batch.node), taken)
-            taken.add((batch.node, collector))
+            if not host or position:
+                batch.node = _continued_node(batch) or _new_name(batch, path or Path(batch.node), taken)
+            # Several readings of one node follow each other. Their own clocks give the intervals' lengths.
+            taken[batch.node, collector] = taken.get((batch.node, collector), -1) + 1
+            batch.time += taken[batch.node, collector] / 1000
             # The same capture, loaded again for the same time, is the same batch.
             digest = hashlib.sha256(json.dumps(batch.to_json() | {"id": "", "warnings": []}).encode()).digest()
             batch.id = str(uuid.UUID(bytes=digest[:16]))
@@ -52,6 +50,27 @@ def ingest_captures(captures: Iterable[Capture], host: str | None, time: datetim
                 defaults={"mode": "ingested", "stale_after_seconds": _STALE_AFTER_SECONDS},
             )
             yield batch, commit([batch], poller=None)
+
+
+def _readings(captures: Iterable[Capture], *, by_path: bool) -> list[tuple[str, Path | None, Report]]:
+    """A device's files are one reading, until one of them tells of the same counters at a later time."""
+    readings: list[tuple[str, Path | None, Report]] = []
+    for capture in sorted(captures, key=lambda each: max((r.clock or 0 for r in each.report.records), default=0)):
+        if not (capture.format and capture.report.records):
+            continue
+        device = (capture.format, capture.device_path if by_path else None)
+        latest = next((report for *its_device, report in reversed(readings) if tuple(its_device) == device), None)
+        earlier, later = _clocks(latest.records if latest else []), _clocks(capture.report.records)
+        if not latest or any(later[key] > earlier[key] for key in earlier.keys() & later.keys()):
+            latest = Report()
+            readings.append((*device, latest))
+        latest.extend(capture.report)
+    return readings
+
+
+def _clocks(records: list[Record]) -> dict[tuple[str, str, str], float]:
+    described = ((record, describe(record, "any node")) for record in records)
+    return {(*each.identity, record.source): record.clock for record, each in described if each and record.clock}
 
 
 def _merged(records: list[Record]) -> list[Record]:
@@ -75,10 +94,9 @@ def _by_array(records: list[Record]) -> list[list[Record]]:
     return ([rest] if rest else []) + [[array] for array in arrays]
 
 
-def _continued_node(batch: Batch, taken: set[tuple[str, str]]) -> str | None:
+def _continued_node(batch: Batch) -> str | None:
     earlier = Source.objects.filter(collector=batch.collector, last_success__isnull=False).order_by("-last_success")
-    free = (source for source in earlier if (source.node, source.collector) not in taken)
-    return next((source.node for source in free if _continues(batch, source)), None)
+    return next((source.node for source in earlier if _continues(batch, source)), None)
 
 
 def _continues(batch: Batch, source: Source) -> bool:
@@ -105,9 +123,16 @@ def _continues(batch: Batch, source: Source) -> bool:
     return has_grown
 
 
-def _new_name(batch: Batch, path: Path, taken: set[tuple[str, str]]) -> str:
+def _new_name(batch: Batch, path: Path, taken: Collection[tuple[str, str]]) -> str:
     own_names = [record.id["name"] for record in batch.records if record.kind == "array" and "name" in record.id]
     file_name = re.sub(r"(\.(txt|out|log|json|gz))+$", "", path.absolute().name)
     name = re.sub(r"[^\w.-]+", "-", str(own_names[0] if own_names else file_name))[:200] or "unnamed"
-    candidates = (name, *(f"{name}-{number}" for number in range(2, len(taken) + 3)))
-    return next(each for each in candidates if (each, batch.collector) not in taken)
+    targets = {str(record.id.get("target")) for record in batch.records if record.kind in ("ost", "mdt")}
+
+    def is_free(node: str) -> bool:
+        # Two servers' captures may well have one file name.
+        its_readings = Reading.objects.filter(source__node=node, component__kind__in=("ost", "mdt"))
+        its_targets = set(its_readings.values_list("component__key", flat=True))
+        return (node, batch.collector) not in taken and not (targets and its_targets and not targets & its_targets)
+
+    return next(filter(is_free, chain([name], (f"{name}-{number}" for number in count(2)))))

@@ -88,3 +88,14 @@ def test_a_refused_login_says_what_to_check_and_hides_the_password(simulator):
     with pytest.raises(CollectionError, match="check the user and password") as error:
         collect(simulator, password="hunter2")
     assert "hunter2" not in str(error.value)
+
+
+def test_a_refused_password_is_not_sent_again(simulator):
+    (group,) = simulator.site.controllers
+    client = HttpsClient(group.urls, user="monitor", password="wrong", ca_file=group.ca_file)
+    for _ in range(2):
+        with pytest.raises(RefusedRequest, match="401"):
+            VOLUMES.collect(client, time.monotonic() + 30, "ef1")
+        # Were it sent again, it would now be accepted.
+        simulator._https.authorization = b"Basic bW9uaXRvcjp3cm9uZw=="
+    client.close()

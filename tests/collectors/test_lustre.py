@@ -130,3 +130,10 @@ def test_a_killed_lctl_gives_no_false_zeros():
 def test_unreadable_debugfs_is_reported():
     report = LUSTRE.parse(CommandResult(samples.oss().partition("ost.OSS")[0], "", 2))
     assert "sudo = true" in report.notices[0].message
+
+
+@pytest.mark.parametrize("end", ["[bytes]", "[bytes] 1048576 1048576 3145"])
+def test_a_file_cut_inside_a_counter_gives_no_wrong_value(end):
+    report = parse_lustre(samples.oss().partition("[bytes]")[0] + end)
+    assert not {"write_bytes", "read_bytes"} & report.records[-1].values.keys()
+    assert "cut short" in report.notices[0].message

@@ -44,7 +44,7 @@ def test_a_bad_batch_and_a_damaged_file_cost_only_themselves(database, tmp_path)
     for number in (1, "bad", 3):
         outbox.put({"number": number})
     outbox.flush()
-    assert database.stored == [1, 3]
+    assert (database.stored, outbox.dropped) == ([1, 3], 1)
     assert sorted(file.name for file in tmp_path.iterdir()) == ["000000000000.json.unreadable", "refused"]
 
 
@@ -55,3 +55,12 @@ def test_a_full_spool_gives_up_its_oldest_and_counts_them(database, tmp_path):
     database.is_up = True
     outbox.flush()
     assert (database.stored, outbox.dropped) == ([3, 4], 3)
+
+
+def test_a_read_only_database_is_waited_for(tmp_path):
+    def refuse(items):
+        raise psycopg.errors.ReadOnlySqlTransaction
+
+    outbox = Outbox(tmp_path, refuse, group_size=5)
+    send(outbox, 1, 2)
+    assert (outbox.dropped, len(list(tmp_path.glob("*.gz")))) == (0, 2)

@@ -107,3 +107,22 @@ def test_the_endpoint_suits_check_http_and_keeps_hostile_text_on_its_line(client
     assert (reply.status_code, first.split("|")[1:], "|" in detail) == (503, [" problems=1 checked=1"], False)
     assert len(reply.content) < 1000
     assert [client.get(f"/nagios/{name}").status_code for name in ("sources", "raid", "nothing")] == [200, 409, 404]
+
+
+def test_a_server_that_never_answered_keeps_its_checks_from_ok():
+    poll("oss1", time.time(), host(health="healthy"))
+    source("oss2")
+    assert run("lustre-health") == ("unknown", "oss2/lustre has never answered")
+
+
+def test_a_flapping_link_warns():
+    poll("oss1", time.time() - 10, port(link_downs=0))
+    poll("oss1", time.time(), port(link_downs=9))
+    assert run("infiniband") == ("warning", "port oss1/mlx5_0/1 had 9 link downs in the last hour")
+
+
+def test_a_port_that_was_uncabled_on_purpose_can_be_retired():
+    poll("oss1", time.time() - 10, port("ACTIVE", 1), port("ACTIVE", 2))
+    topology.retire(component("oss1/mlx5_0/2"), "uncabled", now() - timedelta(seconds=5))
+    poll("oss1", time.time(), port("ACTIVE", 1), port("DOWN", 2))
+    assert run("infiniband")[0] == "ok"

@@ -3,7 +3,7 @@ import pytest
 from spiderops.events.models import Incident
 from spiderops.inventory.models import Component, Reading
 from tests.support import samples
-from tests.support.database import column, component, now
+from tests.support.database import column, component, now, ost, poll
 from tests.support.processes import spiderops
 
 T = int(now().timestamp()) - 7200
@@ -71,3 +71,27 @@ def test_retire(ingest, run):
     assert run("retire", "oss1", "--reason", "sold").stdout == "retired host oss1 and 1 parts\n"
     assert component("oss1/ost_io").retired_reason == "sold"
     assert run("retire", "oss1").returncode == 2
+
+
+@pytest.mark.parametrize("host", [["--host", "oss1"], []])
+def test_two_captures_in_one_command_give_rates(run, tmp_path, host):
+    (tmp_path / "a").write_text(samples.oss(160, 7 * 2**20))
+    (tmp_path / "b").write_text(samples.oss(100, 2**20))
+    run("ingest", tmp_path / "a", tmp_path / "b", *host)
+    assert (column("samples_ost", "write_bytes"), column("samples_ost", "seconds")) == ([6 * 2**20], [60])
+
+
+def test_one_file_name_for_two_servers_and_a_time_in_the_future_hide_no_fault(ingest):
+    ingest("lctl.txt", samples.oss(), "--time", T + 86400)
+    ingest("lctl.txt", samples.oss(health="NOT HEALTHY"))
+    ingest("lctl.txt", samples.oss(target="lab-OST0001"))
+    health = Reading.objects.filter(component__kind="host").values_list("component__name", "values__health")
+    assert dict(health) == {"lctl": "NOT HEALTHY", "lctl-2": "healthy"}
+
+
+def test_a_capture_does_not_overrule_a_polled_target(ingest):
+    poll("oss1", T, ost())
+    poll("oss1", T + 10)
+    ingest("old", samples.oss(target="fs-OST0000"))
+    reading = component("fs-OST0000").readings.get()
+    assert (reading.source.node, reading.missing_since is not None) == ("oss1", True)

@@ -58,8 +58,17 @@ def test_the_devices_clock_gives_the_length_unless_it_jumped(clock, seconds):
     assert passed.seconds == seconds
 
 
-@given(st.lists(st.integers(0, 2**40), min_size=1))
+@given(st.lists(st.integers(0, 2**39), min_size=1))
 def test_growth_adds_up_exactly_on_counters_too_large_for_a_float(steps):
     totals = list(accumulate(steps, initial=2**62))
     grown = [growth("ost", {"read_bytes": old}, {"read_bytes": new})["read_bytes"] for old, new in pairwise(totals)]
     assert grown == steps
+
+
+def test_a_line_lost_from_the_earlier_reading_gives_no_giant_rate():
+    assert growth("ost", {"write_bytes": 0}, {"write_bytes": 3 * 10**15}) is None
+
+
+def test_traffic_that_ran_into_its_maximum_is_no_rate():
+    stopped = {"receive_bytes": 4 * (2**32 - 1), "link_downs": 0, "saturated": ["receive_bytes"]}
+    assert growth("port", {"receive_bytes": 0, "link_downs": 0}, stopped) == {"link_downs": 0}

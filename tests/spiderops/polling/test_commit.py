@@ -139,3 +139,10 @@ def test_retiring_a_server_spares_its_targets_and_a_new_report_brings_it_back():
     poll("oss1", T + 10, *records)
     assert not Component.objects.exclude(retired_at=None).exists()
     assert history("oss1/ost_io", "part_of") == [("oss1", 0, 5), ("oss1", 10, None)]
+
+
+def test_an_mgt_stays_itself_when_it_gains_a_file_system():
+    for step, served in enumerate((["scratch"], ["home", "scratch"])):
+        poll("mgs1", T + step, Record("mgt", "lustre", {"target": "MGS", "filesystems": served}))
+    assert Component.objects.filter(kind="mgt").count() == 1
+    assert Reading.objects.get().missing_since is None
