@@ -63,8 +63,9 @@ class Table:
         self.notices: list[Notice] = []
         self._lines = iter(lines)
         closest: list[str] = []
-        for self._header_line, line in enumerate(islice(self._lines, _MAX_TITLE_LINES), 1):
-            for self._delimiter in _DELIMITERS:
+        for number, line in enumerate(islice(self._lines, _MAX_TITLE_LINES), 1):
+            for delimiter in _DELIMITERS:
+                self._header_line, self._delimiter = number, delimiter
                 self._header = self._split(line)
                 names = [re.sub(r"[^a-z0-9]+", "_", cell.lower()).strip("_") for cell in self._header]
                 names = [name if name in required else (aliases or {}).get(name, name) for name in names]

@@ -17,7 +17,10 @@ _PERIOD_SECONDS = {
     "spiderops.metrics.tasks.roll_up": 60,
     "spiderops.metrics.tasks.expire_samples": 600,
     "spiderops.polling.tasks.forget_receipts": 600,
+    "spiderops.reports.tasks.record_failures": 60,
+    "spiderops.reports.tasks.weekly_report": 300,
     "spiderops.slowdisks.tasks.bin_components": 3600,
+    "spiderops.slowdisks.tasks.track_replacements": 60,
 }
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "spiderops.settings")

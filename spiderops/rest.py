@@ -5,7 +5,9 @@ from datetime import datetime
 from typing import Annotated, Any, Generic, TypeVar
 
 from django.db.models import QuerySet
+from django.http import HttpRequest
 from ninja import Field, Schema
+from ninja.errors import HttpError
 from pydantic import PlainSerializer, WithJsonSchema
 
 from spiderops.times import iso
@@ -26,6 +28,11 @@ class Page(Schema, Generic[T]):
     #: Of all pages together.
     count: int
     items: list[T]
+
+
+def require_admin(request: HttpRequest) -> None:
+    if not getattr(request.user, "is_staff", False):
+        raise HttpError(403, "only an admin may do this")
 
 
 def page(rows: QuerySet[Any], paging: Paging, convert: Callable[[Any], Any] = lambda row: row) -> dict[str, Any]:

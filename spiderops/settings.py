@@ -46,6 +46,7 @@ INSTALLED_APPS = [
     "spiderops.polling",
     "spiderops.events",
     "spiderops.slowdisks",
+    "spiderops.reports",
     "spiderops.surveys",
     "spiderops.safety",
     "spiderops.alerts",

@@ -7,9 +7,10 @@ from django.db.models import Max
 from spiderops.alerts._readings import ago
 from spiderops.alerts.results import Problem, Result
 from spiderops.events.models import Incident, LineBatch
-from spiderops.inventory.models import Heartbeat
+from spiderops.inventory.models import Component, Heartbeat
+from spiderops.inventory.topology import beneath
 from spiderops.inventory.whereabouts import locate_disks
-from spiderops.slowdisks.models import Verdict
+from spiderops.slowdisks.models import Replacement, SlowPart, Verdict
 
 _MAX_CORRELATION_LAG = timedelta(minutes=2)
 _MAX_VERDICT_AGE = timedelta(hours=3)
@@ -39,10 +40,20 @@ def check_slow_disks(now: datetime) -> Result:
     places = locate_disks([each.component_id for each in slow if each.component.kind == "disk"])
     explained = {target for place in places.values() for target in place.targets}
     problems = []
-    for verdict in slow:
+    shared = SlowPart.objects.exclude(kind__in=SlowPart.CLASSES).order_by("-slower_by")
+    for cause in shared:
+        text = f"{cause.kind} {cause.name} slows its {cause.disks} disks by {cause.slower_by:.0%}"
+        problems.append(Problem("warning", text, "Check it and its cables, not its disks.", cause.component_id))
+    explained |= _targets_behind([cause.component_id for cause in shared if cause.component_id])
+    # Someone has decided to live with these.
+    dismissed = Replacement.objects.filter(status="dismissed").exclude(
+        disk__replacements__status__in=Replacement.PENDING
+    )
+    accepted = set(dismissed.values_list("disk_id", flat=True))
+    for verdict in (each for each in slow if each.component_id not in accepted):
         part, slower = verdict.component, f"is {verdict.slower_by:.0%} slower than its peers"
         if part.id in places:
-            advice = "Plan to replace it, one disk of a RAID group at a time."
+            advice = "Replace it when its turn comes on the Replacements page."
             problems.append(Problem("warning", f"disk {part} {places[part.id]} {slower}", advice, part.id))
         elif part.name not in explained:
             problems.append(
@@ -52,3 +63,11 @@ def check_slow_disks(now: datetime) -> Result:
     if judged_at and now - judged_at > _MAX_VERDICT_AGE:
         problems.append(Problem("unknown", f"disks were last binned {ago(judged_at, now)}", "See the worker's log."))
     return Result("binned disks and OSTs", verdicts.count(), problems)
+
+
+def _targets_behind(parts: list[int]) -> set[str]:
+    """The targets of a controller's volumes, and those that an enclosure's disks serve."""
+    below = Component.objects.filter(id__in=beneath(parts))
+    places = locate_disks(list(below.filter(kind="disk").values_list("id", flat=True)))
+    served = {target for place in places.values() for target in place.targets}
+    return served | set(below.filter(kind="ost").values_list("name", flat=True))

@@ -58,7 +58,7 @@ def fault(arguments: Namespace) -> int:
             )
         else:
             for name, kind in FAULT_KINDS.items():
-                print(f"{name + ' ' + kind.subject.upper():<26}{kind.effect}")
+                print(f"{name + ' ' + kind.subject.upper():<31}{kind.effect}")
             print("\nActive:", ", ".join(map(str, book.active())) or "none")
     except ValueError as error:
         raise UsageError(str(error)) from error

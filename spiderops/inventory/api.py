@@ -5,11 +5,10 @@ from django.http import HttpRequest
 from django.shortcuts import get_object_or_404
 from django.utils import timezone
 from ninja import Field, Query, Router, Schema
-from ninja.errors import HttpError
 
 from spiderops.inventory import topology
 from spiderops.inventory.models import Component, Link, Reading, Source
-from spiderops.rest import Page, Paging, Time, page
+from spiderops.rest import Page, Paging, Time, page, require_admin
 
 router = Router(tags=["inventory"])
 
@@ -119,8 +118,7 @@ def list_links(request: HttpRequest, component_id: int, paging: Query[Paging]) -
 @router.post("/components/{int:component_id}/retire", response=Retired)
 def retire_component(request: HttpRequest, component_id: int, retirement: Retirement) -> dict[str, int]:
     """Stop expecting a component and its parts. It comes back if a source reports it again."""
-    if not getattr(request.user, "is_staff", False):
-        raise HttpError(403, "only an admin may retire components")
+    require_admin(request)
     component = get_object_or_404(Component, id=component_id)
     return {"retired": topology.retire(component, f"{retirement.reason} ({request.user})", timezone.now())}
 

@@ -117,6 +117,8 @@ _FAMILIES = (
         ratios=_LATENCIES,
     ),
     Family("sensor", ("disk",), gauges=("temperature_celsius",)),
+    # 1 while a RAID group is not optimal, or a volume is being rebuilt, verified or the like.
+    Family("redundancy", ("raid_group", "volume"), gauges=("impaired",)),
     Family("volume", ("volume",), _IO, ratios=_LATENCIES),
     Family("controller", ("controller",), _TRAFFIC),
 )

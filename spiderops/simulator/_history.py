@@ -2,11 +2,13 @@
 
 import time
 from collections.abc import Iterator
+from datetime import timedelta
 from itertools import chain
 from pathlib import Path
 
 import numpy as np
 from django.db import connection, transaction
+from django.utils import timezone
 from numpy.typing import NDArray
 
 from spiderops.inventory.models import Component, Installation, Source
@@ -15,12 +17,13 @@ from spiderops.metrics import partitions
 from spiderops.metrics.families import FAMILIES, FIVE_MINUTE, HOURLY, RAW, Family, Tier
 from spiderops.metrics.models import DirtyBucket, TimeTable
 from spiderops.metrics.rollups import lock_tiers, roll_into, roll_up
+from spiderops.reports.weekly import make_report
 from spiderops.simulator import _layout
 from spiderops.simulator._model import Model
 from spiderops.simulator._setup import prepared_layout
 from spiderops.simulator._workload import Floats
 from spiderops.site import current_site
-from spiderops.slowdisks.tasks import bin_components
+from spiderops.slowdisks.binning import bin_components
 from spiderops.sql import execute
 from spiderops.times import from_epoch
 
@@ -45,7 +48,12 @@ def write_history(folder: Path) -> None:
         _write_family(model, family, np.array([known.get(key, 0) for key in keys]), end)
     roll_up()
     link_targets_to_volumes()
-    bin_components()
+    site, now = current_site(), timezone.now()
+    # Earlier days give the report its trend. For the large site they would take minutes.
+    for days_ago in (4, 3, 2, 1) if layout.name == "small" else ():
+        bin_components(site, now - timedelta(days=days_ago))
+    bin_components(site, now)
+    make_report(site, now)
     (folder / "history-written").touch()
 
 

@@ -1,5 +1,7 @@
 """Every key of the site file, with its default. docs/site-file.md describes them."""
 
+import datetime
+import re
 from collections import Counter
 from collections.abc import Collection
 from ipaddress import IPv4Network, IPv6Network, ip_network
@@ -37,6 +39,13 @@ def _network(value: object) -> IPv4Network | IPv6Network:
         raise ValueError(f'expected a network such as "10.1.0.0/16", not {value!r}') from None
 
 
+def _mail_address(text: str) -> str:
+    if not re.fullmatch(r"[\w.+=-]+@[\w.-]+", text):
+        raise ValueError(f'expected an address such as "storage@example.org", not {text!r}')
+    return text
+
+
+_Address = Annotated[str, AfterValidator(_mail_address)]
 _Interval = Annotated[Duration, Field(ge=1)]
 _Port = Annotated[int, Field(ge=1, le=65535, strict=True)]
 _Fraction = Annotated[float, Field(gt=0, lt=1)]
@@ -100,11 +109,33 @@ class Correlation(Section):
 class SlowDisks(Section):
     acceptance_limit: _Fraction = 0.05
     production_limit: _Fraction = 0.075
+    rebuilds_per_array: Annotated[int, Field(ge=1)] = 2
 
     @model_validator(mode="after")
     def _in_order(self) -> Self:
         if self.acceptance_limit > self.production_limit:
             raise ValueError("expected acceptance_limit to be at most production_limit")
+        return self
+
+
+class Reports(Section):
+    day: Literal["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"] = "monday"
+    time: datetime.time = datetime.time(7)
+    to: tuple[_Address, ...] = ()
+
+
+class Mail(Section):
+    host: str = "localhost"
+    port: _Port = 25
+    tls: Literal["none", "starttls", "implicit"] = "none"
+    sender: _Address = "spiderops@localhost"
+    user: str | None = None
+    password: Secret | None = None
+
+    @model_validator(mode="after")
+    def _login_is_whole_and_protected(self) -> Self:
+        if (self.user is None) != (self.password is None) or (self.password and self.tls == "none"):
+            raise ValueError("expected user and password together, and with tls")
         return self
 
 
@@ -137,6 +168,8 @@ class Site(Section):
     syslog: Syslog = Syslog()
     correlation: Correlation = Correlation()
     slow_disks: SlowDisks = SlowDisks()
+    reports: Reports = Reports()
+    mail: Mail = Mail()
     retention: Retention = Retention()
     topology: Topology = Topology()
 

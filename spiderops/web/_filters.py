@@ -36,7 +36,7 @@ def words(name: str) -> str:
 
 @register.filter
 def percent(fraction: float | None) -> str:
-    return "" if fraction is None else f"{fraction:+.1%}"
+    return f"{fraction:+.1%}" if isinstance(fraction, int | float) else ""
 
 
 @register.filter

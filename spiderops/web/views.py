@@ -13,8 +13,6 @@ from spiderops.events.models import Incident
 from spiderops.inventory import topology
 from spiderops.inventory.api import ComponentFilter, matching_components
 from spiderops.inventory.models import Component, Heartbeat, Source
-from spiderops.inventory.whereabouts import locate_disks
-from spiderops.site import current_site
 from spiderops.slowdisks.models import Verdict
 from spiderops.web import _charts
 
@@ -142,26 +140,6 @@ def incident(request: HttpRequest, incident_id: int) -> HttpResponse:
         "kind", "name"
     )
     return render(request, "web/incident.html", {"incident": shown, "involved": involved[:_MAX_LINKS]})
-
-
-def slow_disks(request: HttpRequest) -> HttpResponse:
-    verdicts = Verdict.objects.filter(component__retired_at=None)
-    counts = {
-        (kind, name): n for kind, name, n in verdicts.values_list("component__kind", "bin").annotate(n=Count("pk"))
-    }
-    bins = ("ok", "watch", "slow", "undecided")
-    context = _page(
-        request,
-        verdicts.filter(bin__in=("slow", "watch")).select_related("component").order_by("-slower_by", "pk"),
-    )
-    places = locate_disks([each.component_id for each in context["page"] if each.component.kind == "disk"])
-    context |= {
-        "rows": [(each, places.get(each.component_id)) for each in context["page"]],
-        "histogram": [(kind, [counts.get((kind, name), 0) for name in bins]) for kind in ("disk", "ost")],
-        "limits": current_site().slow_disks,
-        "judged_at": verdicts.aggregate(latest=Max("judged_at"))["latest"],
-    }
-    return render(request, "web/slow_disks.html", context)
 
 
 def sources(request: HttpRequest) -> HttpResponse:

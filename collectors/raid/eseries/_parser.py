@@ -54,6 +54,9 @@ def parse_eseries(text: str, file: str = "reply") -> Report:
     for record in records.values():
         if record.id.get("enclosure") in trays:
             record.id["tray"] = trays[record.id["enclosure"]]
+        if record.kind in ("raid_group", "volume") and "status" in record.values:
+            is_busy = record.values.get("action", "none") != "none"
+            record.values["impaired"] = int(is_busy or record.values["status"] != "optimal")
     report.records += records.values()
     return report
 

@@ -14,7 +14,7 @@ pytestmark = pytest.mark.usefixtures("db")
 
 
 def routes(patterns=None, prefix="/"):
-    for entry in patterns or get_resolver().url_patterns:
+    for entry in get_resolver().url_patterns if patterns is None else patterns:
         path = prefix + re.sub(r"<[^>]+>", "1", str(entry.pattern)).lstrip("^")
         yield from routes(entry.url_patterns, path) if isinstance(entry, URLResolver) else [path]
 

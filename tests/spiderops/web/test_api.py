@@ -93,7 +93,7 @@ def test_components_with_their_readings_and_links(get):
 def test_every_list_in_the_openapi_document_answers(get):
     paths = [path.removeprefix("/api/v1/") for path in get("openapi.json").json()["paths"] if "{" not in path]
     assert {path: set(get(path).json()) for path in paths} == {path: {"count", "items"} for path in paths}
-    assert len(paths) == 6
+    assert {"components", "incidents", "replacements", "reports"} <= set(paths)
 
 
 def test_hostile_names_stay_text_on_every_page(client):

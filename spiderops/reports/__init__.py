@@ -1,0 +1,1 @@
+"""The weekly replacement report, and hardware failures over the years."""
