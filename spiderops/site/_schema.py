@@ -10,6 +10,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from collectors.registry import CONTROLLER_DRIVERS, SERVER_SOURCES
 from spiderops.site._fields import Duration, ExistingFile, Nodes, Secret, Section, ZoneName
+from spiderops.site._topology import Topology
 
 _DAY = 86400
 
@@ -119,11 +120,6 @@ class Retention(Section):
         if not self.raw <= self.five_minute <= self.hourly:
             raise ValueError("expected raw to be at most five_minute, and five_minute at most hourly")
         return self
-
-
-class Topology(Section):
-    #: The volume that holds each target, for those that cannot be discovered.
-    volumes: dict[str, str] = Field(default_factory=dict)
 
 
 class Site(Section):
