@@ -3,12 +3,14 @@
 import fcntl
 import json
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from spiderops.simulator._layout import Layout
+
+_REBUILD_SECONDS = 180
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,9 @@ FAULT_KINDS = {
     "server-down": FaultKind("server", "it stops answering; its partner takes over its targets"),
     "target-read-only": FaultKind("ost", "its storage paths fail, and its server reports NOT HEALTHY"),
     "disk-failed": FaultKind("serial", "the disk fails, and its RAID group is degraded"),
+    "disk-replaced": FaultKind("serial", "a new disk takes its slot for good, and its group rebuilds for 3 minutes"),
+    "enclosure-path-lost": FaultKind("enclosure", "only one of its array's controllers can reach it"),
+    "controller-failed": FaultKind("controller", "its partner takes over its volumes, with write caching off"),
     "link-errors": FaultKind("server", "its InfiniBand port counts symbol errors"),
     "lctl-hang": FaultKind("server", "reading Lustre's parameters hangs in the kernel"),
 }
@@ -37,14 +42,33 @@ class Fault:
         return f"{self.kind} {self.subject}"
 
 
+@dataclass(frozen=True)
+class NewDisk:
+    serial: str
+    wwn: str
+    rebuilt_at: float
+
+
+def new_disks(layout: Layout, faults: Iterable[Fault]) -> dict[int, NewDisk]:
+    """What sits in the place of each original disk that was replaced. Cleared faults count too."""
+    fitted: dict[int, NewDisk] = {}
+    places: dict[str, int] = {}
+    for number, fault in enumerate((each for each in faults if each.kind == "disk-replaced"), 1):
+        disk = places[fault.subject] if fault.subject in places else layout.serials.index(fault.subject)
+        rebuilt_at = fault.start + (_REBUILD_SECONDS if fault.end is None else 0)
+        fitted[disk] = NewDisk(f"ZNEW{number:07}", f"5000C500B{number:07X}", rebuilt_at)
+        places[fitted[disk].serial] = disk
+    return fitted
+
+
+def present_serials(layout: Layout, fitted: Mapping[int, NewDisk]) -> list[str]:
+    return [fitted[disk].serial if disk in fitted else serial for disk, serial in enumerate(layout.serials)]
+
+
 class FaultBook:
     def __init__(self, folder: Path, layout: Layout) -> None:
         self._file = folder / "faults.json"
-        self._subjects = {
-            "server": layout.servers,
-            "ost": layout.targets[: layout.ost_count],
-            "serial": layout.serials,
-        }
+        self._layout = layout
 
     def all(self) -> list[Fault]:
         return [Fault(**fields) for fields in json.loads(self._file.read_text())] if self._file.exists() else []
@@ -55,13 +79,18 @@ class FaultBook:
     def inject(self, kind: str | None, subject: str | None = None) -> Fault:
         if kind not in FAULT_KINDS:
             raise ValueError(f"expected a kind of fault: {', '.join(FAULT_KINDS)}")
-        subjects = self._subjects[FAULT_KINDS[kind].subject]
-        fault = Fault(kind, subject or subjects[2], time.time())
-        if fault.subject not in subjects:
-            raise ValueError(f"{kind} needs a subject such as {subjects[2]}, not {subject!r}")
         with self._changing() as faults:
+            subjects = self._subjects(faults)[FAULT_KINDS[kind].subject]
+            fault = Fault(kind, subject or subjects[2], time.time())
+            if fault.subject not in subjects:
+                raise ValueError(f"{kind} needs a subject such as {subjects[2]}, not {subject!r}")
             if str(fault) in map(str, self.active()):
                 raise ValueError(f"{fault} is already active")
+            if kind == "disk-replaced":
+                # A failure leaves with its disk.
+                for earlier in faults:
+                    if earlier.subject == fault.subject and earlier.end is None:
+                        earlier.end = fault.start
             faults.append(fault)
         return fault
 
@@ -71,6 +100,16 @@ class FaultBook:
             for fault in cleared:
                 fault.end = time.time()
         return cleared
+
+    def _subjects(self, faults: list[Fault]) -> dict[str, list[str]]:
+        layout = self._layout
+        return {
+            "server": layout.servers,
+            "ost": layout.targets[: layout.ost_count],
+            "serial": present_serials(layout, new_disks(layout, faults)),
+            "enclosure": layout.enclosures,
+            "controller": layout.controllers,
+        }
 
     @contextmanager
     def _changing(self) -> Iterator[list[Fault]]:

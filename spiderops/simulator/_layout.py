@@ -67,6 +67,15 @@ class Layout:
     def serials(self) -> list[str]:
         return [f"ZSIM{disk * 7919 % 1_000_003:07}" for disk in range(self.disk_count)]
 
+    @cached_property
+    def enclosures(self) -> list[str]:
+        return [f"{array}/tray{tray + 1}" for array in self.arrays for tray in range(ENCLOSURES)]
+
+    @cached_property
+    def controllers(self) -> list[str]:
+        """A controller's partner is `controller ^ 1`."""
+        return [f"{array}/{label}" for array in self.arrays for label in "AB"]
+
     def services(self, host: int) -> tuple[str, ...]:
         return OSS_SERVICES if host < len(self.oss) else MDS_SERVICES
 

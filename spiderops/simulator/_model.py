@@ -44,6 +44,10 @@ class Model:
         self._disk_speeds[disks] = list(self.slow_disks.values())
         self._fullness = random.normal(0, 0.02, len(layout.targets))
 
+    def replace_disk(self, disk: int) -> None:
+        self._disk_speeds[disk] = 1
+        self.slow_disks.pop(disk, None)
+
     def growth(
         self,
         start: float,

@@ -26,11 +26,10 @@ class Simulator:
         assert layout
         self.world = World(Model(layout), time.time())
         self.faults = FaultBook(folder, layout)
-        slow = {layout.serials[disk]: factor for disk, factor in self.world.model.slow_disks.items()}
-        slow_osts = sorted(
-            layout.targets[disk * layout.ost_count // layout.disk_count] for disk in self.world.model.slow_disks
-        )
-        (folder / "truth.json").write_text(json.dumps({"slow_disks": slow, "slow_osts": slow_osts}, indent=1))
+        # Before the first reply, or a restart would bring the old disks back for a moment.
+        self.world.fit_disks(self.faults.all())
+        self._truth_file = folder / "truth.json"
+        self._write_truth()
         self._narrator = Narrator(self.world)
         self._https = HttpsServer(self.world, self._ports.https, folder)
         self._ssh = SshServer(self.world, self._ports.ssh, folder)
@@ -44,11 +43,13 @@ class Simulator:
                 self.tick(time.time())
 
     def tick(self, now: float) -> None:
-        faults = self.faults.active()
+        faults, slow_count = self.faults.all(), len(self.world.model.slow_disks)
         stamp = from_epoch(now).isoformat(timespec="microseconds")
         with self.world.lock:
             self.world.advance(now, faults)
             self._unsent.extend(f"<4>{stamp} {host} {text}\n" for host, text in self._narrator.messages())
+            if len(self.world.model.slow_disks) != slow_count:
+                self._write_truth()
         self._ssh.apply_faults()
         self._send_logs()
 
@@ -57,6 +58,12 @@ class Simulator:
         self._https.close()
         if self._syslog:
             self._syslog.close()
+
+    def _write_truth(self) -> None:
+        layout, factors = self.world.layout, self.world.model.slow_disks
+        slow = {layout.serials[disk]: factor for disk, factor in factors.items()}
+        slow_osts = sorted(layout.targets[disk * layout.ost_count // layout.disk_count] for disk in factors)
+        self._truth_file.write_text(json.dumps({"slow_disks": slow, "slow_osts": slow_osts}, indent=1))
 
     def _send_logs(self) -> None:
         if not self._unsent:

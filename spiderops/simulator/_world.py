@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from spiderops.simulator._faults import Fault
+from spiderops.simulator._faults import Fault, NewDisk, new_disks, present_serials
 from spiderops.simulator._model import Model
 
 _FAILOVER_SECONDS = 20
@@ -30,7 +30,12 @@ class World:
         self.model, self.layout = model, model.layout
         self.lock = threading.Lock()
         self.started = self.now = now - 1
+        #: Those that are active.
         self.faults: list[Fault] = []
+        self.new_disks: dict[int, NewDisk] = {}
+        self.serials = self.layout.serials
+        #: The totals of each place when its new disk was fitted.
+        self._disk_offsets: dict[int, dict[str, float]] = {}
         self.mounts = [Mount(home, self.started) for home in self.layout.homes]
         #: Ground truth: all that has happened since the start, whatever the site's own counters say.
         self.totals = model.growth(self.started, now)
@@ -56,10 +61,32 @@ class World:
         offsets = self.mounts[target].offsets
         return {name: total - offsets.get(name, 0) for name, total in self._target_totals(target).items()}
 
+    def disk_counters(self, disk: int) -> dict[str, float]:
+        offsets = self._disk_offsets.get(disk, {})
+        return {name: total - offsets.get(name, 0) for name, total in self.counters("disk", disk).items()}
+
+    def failed_disks(self) -> set[int]:
+        return {self.serials.index(serial) for serial in self.subjects("disk-failed")}
+
+    def failed_controllers(self) -> set[int]:
+        return {self.layout.controllers.index(name) for name in self.subjects("controller-failed")}
+
+    def fit_disks(self, faults: list[Fault]) -> None:
+        fitted = new_disks(self.layout, faults)
+        if fitted == self.new_disks:
+            return
+        for disk, new in fitted.items():
+            if new.serial != self.serials[disk]:
+                self.model.replace_disk(disk)
+                self._disk_offsets[disk] = self.counters("disk", disk)
+        self.new_disks, self.serials = fitted, present_serials(self.layout, fitted)
+
     def advance(self, now: float, faults: list[Fault]) -> None:
+        """`faults` includes the cleared ones, since a replaced disk outlasts its fault."""
         if now <= self.now:
             return
-        self.faults = faults
+        self.faults = [fault for fault in faults if fault.end is None]
+        self.fit_disks(faults)
         self._move_targets(now)
         layout, read_only = self.layout, self.subjects("target-read-only")
         owners = [
@@ -70,11 +97,18 @@ class World:
             for target, mount in enumerate(self.mounts)
             if mount.host is None or now < mount.recovers_until or layout.targets[target] in read_only
         ]
+        failed, size = self.failed_controllers(), layout.groups_per_array
+        for array in {controller // 2 for controller in failed if controller ^ 1 in failed}:
+            stalled += range(array * size, (array + 1) * size)
         # After a suspended laptop wakes, the site carries on without making up for the night.
         growth = self.model.growth(max(self.now, now - 3600), now, np.array(owners), stalled)
-        for serial in self.subjects("disk-failed"):
+        for disk in self.failed_disks():
             for values in growth["disk"].values():
-                values[layout.serials.index(serial)] = 0
+                values[disk] = 0
+        for controller in failed:
+            for values in growth["controller"].values():
+                values[controller ^ 1] += values[controller]
+                values[controller] = 0
         for host in self.subjects("link-errors"):
             growth["port"]["symbol_errors"][layout.hosts.index(host)] = _SYMBOL_ERRORS_PER_SECOND * (now - self.now)
         # New arrays, because columns of the growth may share their memory.
