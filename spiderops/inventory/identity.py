@@ -138,10 +138,14 @@ def _part_of_host(record: Record, node: str) -> Description | None:
 
 
 def _holds_data(device: Record) -> bool:
-    """Partitions would count their disk's work twice, and a device that was never used is clutter."""
+    """Partitions would count their disk's work twice, and a device that was never used is clutter.
+
+    An idle multipath map is kept: its WWN shows which targets its server could take over.
+    """
     name = str(device.id["device"]).rstrip("0123456789")
     unused = device.values.get("read_ops") == 0 and device.values.get("write_ops") == 0
-    return "partition_of" not in device.id and name not in _NO_STORAGE and not unused
+    is_shared = {"alias", "wwn"} <= device.id.keys()
+    return "partition_of" not in device.id and name not in _NO_STORAGE and (is_shared or not unused)
 
 
 def _part_of_array(record: Record, node: str) -> Description | None:

@@ -9,7 +9,8 @@ from spiderops.inventory.identity import MEMBER_OF, PART_OF
 from spiderops.inventory.models import Reading
 from spiderops.inventory.topology import current_links
 
-_REBUILD_ACTIONS = ("reconstructing", "copyback")
+#: What a volume is doing while its group rebuilds.
+REBUILD_ACTIONS = ("reconstructing", "copyback")
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,7 @@ def group_states(group_ids: Collection[int], now: datetime) -> dict[int, GroupSt
     for child, relation, group in links.values_list("child_id", "relation", "parent_id"):
         (members if relation == MEMBER_OF else volumes)[group].append(child)
     readings = Reading.objects.filter(aspect__endswith="inventory", missing_since=None)
-    rows = (readings.filter(component_id__in=ids) for ids in (group_ids, links.values("child_id")))
+    rows = (readings.filter(component_id__in=group_ids), readings.filter(component_id__in=links.values("child_id")))
     fields = ("component_id", "seen_at", "source__stale_after_seconds", "values__status", "values__action")
     fresh = {
         component: (status, action)
@@ -44,7 +45,7 @@ def group_states(group_ids: Collection[int], now: datetime) -> dict[int, GroupSt
     return {
         group: GroupState(
             fresh.get(group, unknown)[0],
-            any(fresh.get(volume, unknown)[1] in _REBUILD_ACTIONS for volume in volumes[group]),
+            any(fresh.get(volume, unknown)[1] in REBUILD_ACTIONS for volume in volumes[group]),
             frozenset(disk for disk in members[group] if fresh.get(disk, unknown)[0] != "optimal"),
         )
         for group in group_ids

@@ -51,7 +51,11 @@ def enclosure(item: Item) -> Record:
         model=item.text("type"),
         serial=_serial(item, "serialNumber"),
     )
-    values = known(slots=item.number("numDriveSlots"), path_lost=item.flag("nonRedundantAccess"))
+    values = known(
+        slots=item.number("numDriveSlots"),
+        controller_slots=item.number("numControllerSlots"),
+        path_lost=item.flag("nonRedundantAccess"),
+    )
     return Record("enclosure", SOURCE, names, values)
 
 
@@ -106,6 +110,7 @@ def volume(item: Item) -> Record:
     values = known(
         status=item.text("status"),
         action=item.text("action"),
+        in_disk_pool=item.flag("diskPool"),
         capacity_bytes=item.number("capacity"),
         write_cache_active=item.child("cache").flag("writeCacheActive"),
         cache_mirrored=item.child("cache").flag("mirrorActive"),
