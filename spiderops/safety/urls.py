@@ -1,3 +1,5 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+from spiderops.safety import _views
+
+urlpatterns = [path("safe-offline", _views.safe_offline, name="safe-offline")]

@@ -1,0 +1,105 @@
+"""Names, mistakes and partial data, through the page, REST and the command."""
+
+import re
+import time
+
+import pytest
+
+from collectors.records import Record
+from spiderops.inventory.tasks import link_targets_to_volumes
+from spiderops.site import SiteError, load_site
+from tests.support.database import component, disk, host, ost, poll
+from tests.support.processes import spiderops
+
+HEALTHY = host(health="healthy")
+
+
+def verdict(client, name):
+    return client.get(f"/api/v1/components/{component(name).id}/safe-offline").json()["verdict"]
+
+
+def lun(ops=0):
+    names = {"device": "dm-0", "alias": "lun0", "wwn": "600A"}
+    return Record("block_device", "diskstats", names, {"read_ops": ops, "write_ops": 0})
+
+
+def mounted_ost():
+    target = ost(recovery_status="COMPLETE")
+    target.id["device"] = "/dev/mapper/lun0"
+    return target
+
+
+def test_a_wrong_name_is_explained(client, db, tmp_path):
+    poll("oss1", time.time(), HEALTHY, ost())
+    result = spiderops("safe-offline", "oss9", "--check", "--state-dir", tmp_path / "s", env={"DATABASE_URL": db})
+    assert (result.returncode, result.stdout) == (2, "")
+    assert "nothing is named 'oss9'" in result.stderr
+    page = client.get("/safe-offline?name=oss")
+    assert (page.status_code, "/safe-offline?name=oss1" in page.text) == (404, True)
+    assert client.get("/safe-offline?name=oss", headers={"hx-request": "true"}).status_code == 200
+    assert client.get("/safe-offline").status_code == 200
+    assert client.get(f"/api/v1/components/{component('fs-OST0000').id}/safe-offline").status_code == 400
+    assert client.get("/api/v1/components/999999/safe-offline").status_code == 404
+
+
+def test_device_names_stay_text(client, db, tmp_path):
+    name = "<script>{groups}\x1b[2J"
+    group = Record("raid_group", "eseries-inventory", {"wwn": "600G", "name": name, "raid_level": name}, {})
+    poll("ef1", time.time(), disk(), group, collector="eseries-disks")
+    page = client.get("/safe-offline?name=S5000A").text
+    assert "&lt;script&gt;{groups}" in page
+    assert "<script>" not in page
+    printed = spiderops("safe-offline", "S5000A", "--state-dir", tmp_path / "s", env={"DATABASE_URL": db}).stdout
+    assert printed.startswith("UNKNOWN")
+    assert "<script>{groups}\\x1b[2J" in printed
+    assert "\x1b" not in printed
+
+
+def test_a_partner_is_found_without_the_array_and_must_keep_its_device(client):
+    start = time.time() - 5
+    poll("oss1", start, HEALTHY, mounted_ost())
+    poll("oss2", start, HEALTHY)
+    poll("oss1", start, lun(ops=9), collector="diskstats")
+    assert (verdict(client, "oss1"), verdict(client, "oss2")) == ("unknown", "unknown")
+    poll("oss2", start, lun(), collector="diskstats")
+    assert (verdict(client, "oss1"), verdict(client, "oss2")) == ("safe", "safe")
+    poll("oss2", start + 1, collector="diskstats")
+    assert verdict(client, "oss1") == "unsafe"
+
+
+def test_an_array_is_safe_only_while_its_targets_are_known_to_be_unmounted(client):
+    start = time.time() - 5
+    group = Record("raid_group", "eseries-inventory", {"wwn": "600G", "raid_level": "raid6"}, {"status": "optimal"})
+    volume = Record("volume", "eseries-inventory", {"wwn": "600A", "raid_group": "600G"}, {"action": "none"})
+    tray = Record("enclosure", "eseries-inventory", {"enclosure": "0E01", "tray": 1}, {"path_lost": False})
+    poll("ef1", start, disk(), group, volume, tray, collector="eseries-disks")
+    assert verdict(client, "ef1") == "unknown"
+    poll("oss1", start, HEALTHY, mounted_ost())
+    poll("oss2", start, HEALTHY)
+    for server in ("oss1", "oss2"):
+        poll(server, start, lun(), collector="diskstats")
+    link_targets_to_volumes()
+    assert verdict(client, "ef1") == "unsafe"
+    poll("oss1", start + 1, HEALTHY)
+    assert verdict(client, "ef1") == "safe"
+    poll("oss2", start + 1, complete=False, error="timed out")
+    assert verdict(client, "ef1") == "unknown"
+    poll("oss2", start + 2, HEALTHY)
+    assert verdict(client, "ef1") == "safe"
+    # The volumes did not answer this time, so a rebuild may have begun.
+    poll("ef1", start + 3, disk(), group, tray, collector="eseries-disks", complete=False)
+    assert verdict(client, "ef1") == "unknown"
+
+
+@pytest.mark.parametrize(
+    ("pairs", "message"),
+    [
+        ('["oss1", "oss2"]', "topology.failover_pairs[0]: expected a node set of two or more servers"),
+        ('["oss[1-2]", "oss[2-3]"]', "expected each server once, but oss2 is in 2 pairs"),
+        ('"oss[1-2]"', "topology.failover_pairs: expected a list"),
+    ],
+)
+def test_a_mistake_in_the_failover_pairs(tmp_path, pairs, message):
+    (tmp_path / "site.toml").write_text(f"[topology]\nfailover_pairs = {pairs}")
+    with pytest.raises(SiteError, match=re.escape(message)):
+        load_site(tmp_path / "site.toml")
