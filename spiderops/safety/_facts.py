@@ -48,6 +48,8 @@ class Group:
     status: str | None = "optimal"
     rebuilding: bool = False
     is_pool: bool = False
+    #: How many members it had when first seen. A disk that fails may stop naming its group.
+    width: int = 0
 
     @property
     def targets(self) -> list[Target]:

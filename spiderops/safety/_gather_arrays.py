@@ -1,11 +1,11 @@
 """From the database to the plain facts about an array."""
 
 from collections import defaultdict
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from spiderops.inventory import topology
 from spiderops.inventory.identity import IN_SLOT, MEMBER_OF, OWNED_BY, PART_OF, STORED_ON
-from spiderops.inventory.models import Component, Reading
+from spiderops.inventory.models import Component, Link, Reading
 from spiderops.inventory.raid_groups import REBUILD_ACTIONS
 from spiderops.safety._facts import Array, Controller, Disk, Enclosure, Group, Target, Volume
 from spiderops.safety._latest import Latest, state, value
@@ -33,6 +33,10 @@ class _Inventory:
             for part in self._of_kind(kind):
                 group = self._parent(part, relation)
                 self._children[group.id if group and group.kind == "raid_group" else None].append(part)
+        self._joinings: dict[int, list[datetime]] = defaultdict(list)
+        memberships = Link.objects.filter(relation=MEMBER_OF, parent_id__in=list(self._parts))
+        for number, since in memberships.values_list("parent_id", "since"):
+            self._joinings[number].append(since)
         stored = topology.current_links(STORED_ON).filter(parent_id__in=list(self._parts), child__retired_at=None)
         volumes = dict(stored.values_list("child_id", "parent_id"))
         self._targets: dict[int, list[Target]] = defaultdict(list)
@@ -80,7 +84,8 @@ class _Inventory:
         disks = [each for each in self._children[part.id] if each.kind == "disk"]
         volumes = [each for each in self._children[part.id] if each.kind == "volume" and not self._is_gone(each)]
         joined = {disk.id: self._links[disk.id, MEMBER_OF].since for disk in disks}
-        new_after = max(min(joined.values(), default=self._latest.now), self._latest.now - _NEW_FOR)
+        first_seen = min(self._joinings[part.id], default=self._latest.now)
+        new_after = max(first_seen, self._latest.now - _NEW_FOR)
         return Group(
             part.name,
             part.attributes.get("raid_level"),
@@ -89,6 +94,7 @@ class _Inventory:
             state(self._reading(part)),
             rebuilding=any(value(self._reading(each), "action") in REBUILD_ACTIONS for each in volumes),
             is_pool=any(value(self._reading(each), "in_disk_pool") for each in volumes),
+            width=self._joinings[part.id].count(first_seen),
         )
 
     def _disk(self, part: Component, *, is_new: bool = False) -> Disk:

@@ -53,7 +53,8 @@ def _count(
 ) -> Iterator[Finding]:
     working = [disk for disk in group.members if disk.status == "optimal"]
     staying = [disk for disk in working if disk not in going]
-    lost = len(group.members) - len(working)
+    width = len(group.members) if group.status == "optimal" else max(group.width, len(group.members))
+    lost = width - len(working)
     if group.rebuilding:
         # The array does not say which members are being rebuilt, so they are taken to be among those that stay.
         # The group has not failed, so that cannot be more than its parity covers.

@@ -52,7 +52,9 @@ def _move(targets: list[str], takers: Sequence[Server]) -> list[Reason]:
     names = few([taker.name for taker in takers])
     where = names if len(takers) == 1 else f"one of {names}"
     if not reasons:
-        return about_targets("safe", f"{{targets}} would fail over to {where}, healthy, and pause to recover", targets)
+        return about_targets(
+            "safe", f"{{targets}} would fail over to {where} (healthy) and pause for recovery", targets
+        )
     verdict: Verdict = "unknown" if any(each.verdict == "unknown" for each in reasons) else "risky"
     return [*reasons, *about_targets(verdict, f"{{targets}} would depend on {where}", targets)]
 
@@ -86,7 +88,7 @@ def _uncovered(server: Server, other: Server, *, is_judged: bool) -> Iterator[Re
         yield from _doubts(other)
         if names and other.health not in ("healthy", None):
             yield Reason("risky", f"{other.name} reports {other.health}, and may need {server.name} to take over.")
-    yield from about_targets("safe", f"{{targets}} on {other.name} could not fail over to {server.name}", names)
+    yield from about_targets("safe", f"{{targets}} on {other.name} would lose {server.name} as a standby", names)
 
 
 def _stranded(server: Server) -> list[Reason]:

@@ -6,6 +6,7 @@ import time
 import pytest
 
 from collectors.records import Record
+from spiderops.inventory.models import Component
 from spiderops.inventory.tasks import link_targets_to_volumes
 from spiderops.site import SiteError, load_site
 from tests.support.database import component, disk, host, ost, poll
@@ -89,6 +90,28 @@ def test_an_array_is_safe_only_while_its_targets_are_known_to_be_unmounted(clien
     # The volumes did not answer this time, so a rebuild may have begun.
     poll("ef1", start + 3, disk(), group, tray, collector="eseries-disks", complete=False)
     assert verdict(client, "ef1") == "unknown"
+
+
+def test_failed_disks_that_no_longer_name_their_group_still_count(client):
+    def report(seconds_ago, status, failed):
+        group = Record("raid_group", "eseries-inventory", {"wwn": "600G", "raid_level": "raid6"}, {"status": status})
+        disks = [disk(f"500{n}", n, group="", status="failed") if n < failed else disk(f"500{n}", n) for n in range(10)]
+        tray = Record("enclosure", "eseries-inventory", {"enclosure": "0E01", "tray": 1}, {"path_lost": False})
+        poll("ef1", time.time() - seconds_ago, group, tray, *disks, collector="eseries-disks")
+        return verdict(client, "S5009")
+
+    assert [report(3, "optimal", 0), report(2, "degraded", 1), report(1, "degraded", 2)] == ["safe", "risky", "unsafe"]
+
+
+def test_nothing_in_a_real_arrays_partial_captures_is_safe(client, db, captures, tmp_path):
+    files = [captures / "raid/eseries-exporter" / name for name in ("hardware-inventory.json", "drives.json")]
+    files.append(captures / "raid/eseries-harvest/volumes.json")
+    result = spiderops("ingest", *files, "--host", "ef1", "--state-dir", tmp_path / "s", env={"DATABASE_URL": db})
+    assert result.returncode == 0, result.stderr
+    parts = Component.objects.filter(kind__in=("array", "controller", "enclosure", "disk"))
+    replies = [client.get(f"/api/v1/components/{part.id}/safe-offline").json() for part in parts]
+    assert {reply["component"]["kind"] for reply in replies} == {"array", "controller", "enclosure", "disk"}
+    assert {reply["verdict"] for reply in replies} == {"unknown"}
 
 
 @pytest.mark.parametrize(
