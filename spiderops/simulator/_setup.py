@@ -85,6 +85,10 @@ user = "monitor"
 password = {{ file = "password" }}
 ca_file = "certificate.pem"
 
+# The metadata servers show no shared volumes, so their pairing cannot be discovered.
+[topology]
+failover_pairs = ["{node_set(layout.servers[len(layout.oss) :])}"]
+
 [syslog]
 port = {ports.syslog}
 """
