@@ -6,12 +6,13 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from collectors.benchmarks import Benchmark, looks_like_benchmark, parse_benchmark
 from collectors.logs import looks_like_log
 from collectors.records import CollectionError, Report
 from collectors.registry import FORMATS, Format
 from collectors.text import read_text
 
-__all__ = ["Capture", "read_captures"]
+__all__ = ["Capture", "read_benchmarks", "read_captures"]
 
 
 @dataclass(slots=True)
@@ -19,7 +20,7 @@ class Capture:
     """One file, or one tree."""
 
     path: Path
-    #: The format's name, `log`, or None if it was not recognised.
+    #: The format's name, `log`, `benchmark`, or None if it was not recognised.
     format: str | None
     report: Report = field(default_factory=Report)
     #: The file or folder that stands for the device that gave this output.
@@ -30,6 +31,8 @@ class Capture:
     unreadable: bool = False
     #: It was recognised, and not too broken to read.
     was_read: bool = False
+    #: A benchmark's results. They belong to no device, so they are not among the report's records.
+    benchmark: Benchmark | None = None
 
 
 def read_captures(paths: Iterable[Path]) -> Iterator[Capture]:
@@ -47,6 +50,24 @@ def read_captures(paths: Iterable[Path]) -> Iterator[Capture]:
             yield _skipped(Path(error.filename), error.strerror or "cannot be listed", unreadable=True)
     for (root, format_), files in trees.items():
         yield _read_tree(root, format_, files)
+
+
+def read_benchmarks(paths: Iterable[Path]) -> Iterator[Capture]:
+    """Take everything under the given paths for benchmark output, and say why where it is not."""
+    seen: set[str] = set()
+    for given in paths:
+        unlisted: list[OSError] = []
+        for path in _walk(given, unlisted) if given.is_dir() else [given]:
+            # A file that is named twice is no repeat.
+            if (real := os.path.realpath(path)) in seen:
+                continue
+            seen.add(real)
+            try:
+                yield _benchmark(path, read_text(path))
+            except CollectionError as error:
+                yield _skipped(path, str(error), unreadable=path == given)
+        for failure in unlisted:
+            yield _skipped(Path(failure.filename), failure.strerror or "cannot be listed", unreadable=True)
 
 
 def _walk(folder: Path, errors: list[OSError]) -> Iterator[Path]:
@@ -93,9 +114,22 @@ def _read_file(path: Path, *, was_named: bool) -> Capture:
     for format_ in FORMATS:
         if format_.recognises(text):
             return _recognised(path, format_, format_.parse(text, str(path)))
+    if looks_like_benchmark(text):
+        return _benchmark(path, text)
     if looks_like_log(text):
         return Capture(path, "log", device_path=path, log=text, was_read=True)
     return _skipped(path, "not in a format that SpiderOps reads" if text.strip() else "is empty")
+
+
+def _benchmark(path: Path, text: str) -> Capture:
+    try:
+        benchmark = parse_benchmark(text, str(path))
+    except CollectionError as error:
+        return _skipped(path, str(error))
+    report = Report(notices=benchmark.notices)
+    if not benchmark.results:
+        return Capture(path, "benchmark", report)
+    return Capture(path, "benchmark", report, was_read=True, benchmark=benchmark)
 
 
 def _recognised(path: Path, format_: Format, report: Report) -> Capture:

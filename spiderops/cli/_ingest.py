@@ -5,6 +5,7 @@ from argparse import Namespace
 from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
 
+from collectors.benchmarks import Benchmark
 from collectors.captures import Capture
 from spiderops.cli._console import UsageError, printable, warn
 from spiderops.cli._database import database, state_folder
@@ -22,12 +23,13 @@ def ingest(arguments: Namespace) -> int:
     except ValueError as error:
         raise UsageError(f"--time: {error}") from error
     found = Input(arguments.paths)
-    captures = [capture for capture in found if capture.log or capture.report.records]
+    captures = [capture for capture in found if capture.log or capture.benchmark or capture.report.records]
     if captures:
         with database(state_folder(arguments.state_dir)):
             site = current_site()
-            _store_captures([each for each in captures if not each.log], arguments.host, time or now, site)
+            _store_captures([each for each in captures if each.report.records], arguments.host, time or now, site)
             _store_logs([each for each in captures if each.log], arguments.host, time, site)
+            _store_benchmarks([each.benchmark for each in captures if each.benchmark], arguments.host, time)
     return found.status
 
 
@@ -50,6 +52,20 @@ def _store_captures(captures: list[Capture], host: str | None, time: datetime, s
         warn("nothing was stored: job and client counters are not kept, nor targets that the input does not name")
     link_targets_to_volumes()
     roll_up()
+
+
+def _store_benchmarks(benchmarks: list[Benchmark], host: str | None, time: datetime | None) -> None:
+    from spiderops.surveys.store import store_benchmarks
+
+    if not benchmarks:
+        return
+    stored = store_benchmarks(benchmarks, time=time, host=host, loaded_by="ingest")
+    for message in stored.warnings:
+        warn(message)
+    for file in stored.files:
+        rounds = f"round {file.rounds[0].name}" if len(file.rounds) == 1 else f"{len(file.rounds)} rounds"
+        counts = f"{file.results} {file.tool} results, {file.failed} failed, in {rounds}"
+        print(printable(f"{file.file}: {'already loaded' if file.already_loaded else counts}"))
 
 
 def _store_logs(logs: list[Capture], host: str | None, time: datetime | None, site: Site) -> None:

@@ -2,9 +2,10 @@
 
 import json
 from argparse import Namespace
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
+from collectors.benchmarks import Benchmark
 from collectors.captures import Capture, read_captures
 from collectors.records import Record, Value
 from spiderops.cli._console import printable, warn
@@ -15,12 +16,14 @@ _MAX_WARNINGS_PER_FILE = 50
 class Input:
     """The captures under some paths. Iterating prints their warnings."""
 
-    def __init__(self, paths: Iterable[Path]) -> None:
-        self._paths = paths
+    def __init__(
+        self, paths: Iterable[Path], read: Callable[[Iterable[Path]], Iterator[Capture]] = read_captures
+    ) -> None:
+        self._paths, self._read = paths, read
         self._any_unreadable = self._any_read = False
 
     def __iter__(self) -> Iterator[Capture]:
-        for capture in read_captures(self._paths):
+        for capture in self._read(self._paths):
             notices = capture.report.notices
             for notice in notices[:_MAX_WARNINGS_PER_FILE]:
                 warn(str(notice))
@@ -38,7 +41,7 @@ class Input:
 def parse(arguments: Namespace) -> int:
     captures = Input(arguments.paths)
     for capture in captures:
-        records = capture.report.records
+        records = _benchmark_records(capture.benchmark) if capture.benchmark else capture.report.records
         if capture.log:
             warn(f"{capture.path}: is a log, which has no values; `spiderops ingest` loads logs")
         elif arguments.json:
@@ -56,6 +59,16 @@ def parse(arguments: Namespace) -> int:
         elif records:
             _print_table(capture.path, records)
     return captures.status
+
+
+def _benchmark_records(benchmark: Benchmark) -> list[Record]:
+    records = []
+    for result in benchmark.results:
+        names = {"target": result.name, "ssu": result.ssu, "test": result.test, "layer": result.layer}
+        record = Record("benchmark", benchmark.tool, {name: value for name, value in names.items() if value})
+        record.values = {"bytes_per_second": round(result.mib_s * 2**20)} if result.mib_s else {"error": result.error}
+        records.append(record)
+    return records
 
 
 def _print_table(path: Path, records: list[Record]) -> None:

@@ -1,3 +1,8 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+from spiderops.surveys import _views
+
+urlpatterns = [
+    path("benchmarks", _views.overview, name="surveys"),
+    path("benchmarks/<int:round_id>", _views.round_, name="survey-round"),
+]
