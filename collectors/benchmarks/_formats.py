@@ -29,18 +29,24 @@ def parse_benchmark(text: str, file: str) -> Benchmark:
     """Raises CollectionError if the text is in no known format."""
     if not text.strip():
         raise CollectionError("is empty")
-    # A table's title may well name the tool that its figures came from.
-    tools = [] if _csv.has_header(text) else [(tool, parse) for tool, sign, parse in _TOOLS if sign.search(text)]
+    tools = [(tool, parse) for tool, sign, parse in _TOOLS if sign.search(text)]
     if not tools and _FIO_TEXT.search(text):
         raise CollectionError("is fio's plain output; run fio with --output-format=json")
-    tool, parse = tools[0] if tools else ("CSV", _csv.parse)
+    benchmark = _parse(*tools[0], text, file) if tools else None
+    # A table's title may well name the tool that its figures came from.
+    if not benchmark or (not benchmark.results and _csv.has_header(text)):
+        try:
+            return _parse("CSV", _csv.parse, text, file)
+        except CollectionError as error:
+            raise CollectionError(f"is not the output of a known benchmark, and as CSV: {error}") from error
+    for other in dict.fromkeys(tool for tool, _ in tools if tool != benchmark.tool):
+        benchmark.warn(None, f"was read as {benchmark.tool} output; put its {other} output in a file of its own")
+    return benchmark
+
+
+def _parse(tool: str, parse: Callable[[str, Benchmark], None], text: str, file: str) -> Benchmark:
     benchmark = Benchmark(file, tool)
-    try:
-        parse(text, benchmark)
-    except CollectionError as error:
-        raise CollectionError(f"is not the output of a known benchmark, and as CSV: {error}") from error
-    for other in dict.fromkeys(name for name, _ in tools if name != tool):
-        benchmark.warn(None, f"was read as {tool} output; put its {other} output in a file of its own")
+    parse(text, benchmark)
     if not benchmark.results and not benchmark.notices:
         benchmark.warn(None, f"holds no {tool} results")
     return benchmark

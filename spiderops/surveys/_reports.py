@@ -148,7 +148,7 @@ class RoundReport:
             run, place = runs[unit.test, unit.ssu or "", unit.name], places.get(unit.name)
             if unit.bin != "ok" and place and place.raid_group_id and run.time:
                 wanted[floor_time(run.time, 600), run.operation][unit] = place.raid_group_id
-        suspects = {}
+        suspects: dict[Unit, Suspects] = {}
         for (time, operation), groups in wanted.items():
             found = find_suspects(set(groups.values()), time, operation)
             suspects |= {unit: found[group] for unit, group in groups.items()}
@@ -171,7 +171,8 @@ def history(
     of_test, baseline = Measurement.objects.filter(test=test), baseline or _baseline(test)
     span = {name: time for name, time in (("run__round__time__gte", start), ("run__round__time__lte", end)) if time}
     sizes = of_test.filter(**span).values_list("run__round").annotate(size=Count("id"))
-    chosen, total = [], 0
+    chosen: list[int] = []
+    total = 0
     for round_id, size in (counted := list(sizes.order_by("-run__round__time", "-run__round_id"))):
         if (total := total + size) <= MAX_HISTORY_RESULTS or not chosen:
             chosen.append(round_id)
