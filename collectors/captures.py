@@ -115,7 +115,10 @@ def _read_file(path: Path, *, was_named: bool) -> Capture:
         if format_.recognises(text):
             return _recognised(path, format_, format_.parse(text, str(path)))
     if looks_like_benchmark(text):
-        return _benchmark(path, text)
+        capture = _benchmark(path, text)
+        # A log may only quote a benchmark.
+        if capture.benchmark or not looks_like_log(text):
+            return capture
     if looks_like_log(text):
         return Capture(path, "log", device_path=path, log=text, was_read=True)
     return _skipped(path, "not in a format that SpiderOps reads" if text.strip() else "is empty")

@@ -1,6 +1,7 @@
 """Plain tables of targets and bandwidths."""
 
 import re
+import unicodedata
 from datetime import datetime
 
 from collectors.benchmarks._results import LAYERS, MIB, Benchmark, Result, epoch_time, label, plausible
@@ -68,8 +69,14 @@ def parse(text: str, benchmark: Benchmark) -> None:
     # One column for each direction, and a plain one stands alone.
     by_way = {_FIGURES[name][0]: name for name in reversed(present)}
     figures = [by_way[""]] if "" in by_way else sorted(by_way.values())
+    spellings: dict[tuple[str, str], str] = {}
     for line, cells in table.rows():
-        row = {name: cells[position].strip() for name, position in table.columns.items()}
+        row = {name: _tidy(cells[position]) for name, position in table.columns.items()}
+        # Typed once as `Write`, a test would otherwise have no peers, and so pass.
+        for name in row.keys() & {"test", "ssu", "round"}:
+            row[name] = spellings.setdefault((name, row[name].casefold().rstrip(".")), row[name])
+        if row["target"].startswith("```"):
+            continue
         if not row["target"]:
             benchmark.warn(line, "names no target")
         elif row["target"].lower() in ("total", "sum", "mean", "average"):
@@ -109,6 +116,9 @@ def _result(row: dict[str, str], column: str, line: int, table: Table) -> Result
 
 
 def _bandwidth(row: dict[str, str], column: str, table: Table) -> float | None:
+    figure, _, unit = row[column].rpartition(" ")
+    if _plain(unit) in _RATES and (value := table.number(figure)) is not None:
+        return value * (_RATES[_plain(unit)] / MIB)
     value = table.number(row[column])
     if value is None:
         raise ValueError("has no value")
@@ -128,6 +138,10 @@ def _time(text: str, line: int, table: Table) -> datetime | None:
     if time is None:
         table.warn(line, f"time: expected a form such as 2026-01-31T14:00:00Z, not {excerpt(text)}; left out")
     return time
+
+
+def _tidy(cell: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", cell).split())
 
 
 def _plain(text: str) -> str:

@@ -125,8 +125,8 @@ def _test(job: dict[str, Any], options: dict[str, str], way: str, unit: str) -> 
 
 def _reason(job: dict[str, Any], unit: str, messages: list[str]) -> str:
     code = job.get("error")
-    if not code:
-        return "moved no data"
     meaning = f" ({os.strerror(code)})" if isinstance(code, int) and 0 < code < 134 else ""
-    said = next((each for each in messages if re.search(rf"{re.escape(unit)}\b", each)), "")
-    return f"error {code}{meaning}" + (f"; {said.strip()}" if said else "")
+    own = [each for each in messages if re.search(rf"{re.escape(unit)}\b", each)]
+    # A job that never started has no code, and then a message that names no file is the only clue.
+    said = (own if code else own or messages)[:1]
+    return "; ".join([f"error {code}{meaning}" if code else "moved no data", *said])

@@ -1,6 +1,8 @@
 """`spiderops survey`. This is imported for every command, so heavy imports belong inside the handler."""
 
+import io
 import json
+import sys
 from argparse import ArgumentTypeError, Namespace
 from collections import defaultdict
 from collections.abc import Sequence
@@ -62,6 +64,9 @@ def survey(arguments: Namespace) -> int:
     from spiderops.cli._parse import Input
     from spiderops.surveys.bins import bin_units, failures, spread
 
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A name may hold what this terminal's encoding lacks.
+        sys.stdout.reconfigure(errors="backslashreplace")
     limits = _limits(arguments.acceptance_limit, arguments.production_limit)
     found = Input(arguments.paths, read_benchmarks)
     benchmarks = [name_by(each.benchmark, arguments.name_by) for each in found if each.benchmark]

@@ -34,8 +34,15 @@ def rounds_chart(rows: Sequence[RoundRow]) -> dict[str, Any] | None:
             {
                 "round": row.round,
                 "is_labelled": (len(rows) - 1 - number) % math.ceil(len(rows) / _MAX_LABELS) == 0,
-                "x": x, "left": round(x - width / 2, 1), "right": round(x + width / 2, 1), "width": round(width, 1),
-                "low": low, "middle": middle, "upper": upper, "high": high, "height": round(lower - upper, 1),
+                "x": x,
+                "left": round(x - width / 2, 1),
+                "right": round(x + width / 2, 1),
+                "width": round(width, 1),
+                "low": low,
+                "middle": middle,
+                "upper": upper,
+                "high": high,
+                "height": round(lower - upper, 1),
                 "marks": [(unit, y(unit.mib_s)) for unit in row.units[:_MAX_MARKS] if unit.bin != "ok"],
             }
         )

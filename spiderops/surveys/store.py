@@ -21,8 +21,16 @@ __all__ = ["Stored", "StoredFile", "store_benchmarks"]
 
 _MAX_WARNINGS = 50
 _COLUMNS = {
-    "name": "text", "test": "text", "mib_s": "float8", "line": "int4", "error": "text", "ssu": "text",
-    "layer": "text", "operation": "text", "targets": "int8", "is_local": "bool",
+    "name": "text",
+    "test": "text",
+    "mib_s": "float8",
+    "line": "int4",
+    "error": "text",
+    "ssu": "text",
+    "layer": "text",
+    "operation": "text",
+    "targets": "int8",
+    "is_local": "bool",
 }
 
 

@@ -83,11 +83,14 @@ def test_a_bad_value_is_a_failed_run_and_stays_out_of_the_mean(survey):
         gzip.compress(b"ost\tBandwidth (MiB/s)\na\t1000.5\nb\t900.25\n"),
         "target,mib_s\na,1000.5\nb,900.25\n".encode("utf-16"),
         "target,value,unit\na,1024512,KiB/s\nb,943.980544,MB/s\n",
+        "```\ntarget,test,mib_s\na,write,1000.5 MiB/s\nb\u00a0,Write,900.25\n```\n",
     ],
-    ids=["spreadsheet", "gzip", "utf-16", "units"],
+    ids=["spreadsheet", "gzip", "utf-16", "units", "typed"],
 )
 def test_a_table_as_people_save_it(survey, content):
-    assert by_name(survey({"a.csv": content})) == {"a": approx(1000.5), "b": approx(900.25)}
+    answer = survey({"a.csv": content})
+    assert by_name(answer) == {"a": approx(1000.5), "b": approx(900.25)}
+    assert (by_name(answer, "bin")["b"], answer["failed"]) == ("slow", [])
 
 
 def test_fio_adds_the_jobs_of_a_device_and_a_failed_job_fails_them_all(survey):
@@ -258,3 +261,8 @@ def test_it_loads_neither_django_nor_celery(tmp_path):
     )
     command = [sys.executable, "-c", code, "survey", tmp_path / "a.csv"]
     assert subprocess.run(command, capture_output=True, text=True, cwd=CHECKOUT).stdout.endswith("set()\n")
+
+
+def test_a_log_that_mentions_a_benchmark_is_still_a_log(tmp_path):
+    (tmp_path / "messages").write_text("Mar  3 10:00:00 oss1 root: starting sgpdd-survey on /dev/sdb from oss1\n")
+    assert "is a log" in spiderops("parse", tmp_path / "messages").stderr
