@@ -64,7 +64,7 @@ def _results(
     options = {_SYNONYMS.get(name, name): str(value) for name, value in given.items()}
     unit = _unit(job, options, document, line, benchmark)
     rates = {way: rate for way in _WAYS if (rate := _rate(mapping(job.get(way))))}
-    if job.get("error") or not rates:
+    if number(job.get("error")) or not rates:
         way = next(iter(rates), "")
         yield replace(unit, test=_test(job, options, way, unit.name), error=_reason(job, unit.name, messages))
         return
@@ -124,8 +124,8 @@ def _test(job: dict[str, Any], options: dict[str, str], way: str, unit: str) -> 
 
 
 def _reason(job: dict[str, Any], unit: str, messages: list[str]) -> str:
-    code = job.get("error")
-    meaning = f" ({os.strerror(code)})" if isinstance(code, int) and 0 < code < 134 else ""
+    code = int(number(job.get("error")) or 0)
+    meaning = f" ({os.strerror(code)})" if 0 < code < 134 else ""
     own = [each for each in messages if re.search(rf"{re.escape(unit)}\b", each)]
     # A job that never started has no code, and then a message that names no file is the only clue.
     said = (own if code else own or messages)[:1]
