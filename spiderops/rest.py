@@ -1,13 +1,13 @@
-"""What the REST routes of all apps share."""
+"""What the routes of all apps share."""
 
 from collections.abc import Callable
 from datetime import datetime
 from typing import Annotated, Any, Generic, TypeVar
 
+from django.core.exceptions import PermissionDenied
 from django.db.models import QuerySet
 from django.http import HttpRequest
 from ninja import Field, Schema
-from ninja.errors import HttpError
 from pydantic import PlainSerializer, WithJsonSchema
 
 from spiderops.times import iso
@@ -32,7 +32,7 @@ class Page(Schema, Generic[T]):
 
 def require_admin(request: HttpRequest) -> None:
     if not getattr(request.user, "is_staff", False):
-        raise HttpError(403, "only an admin may do this")
+        raise PermissionDenied("only an admin may do this")
 
 
 def page(rows: QuerySet[Any], paging: Paging, convert: Callable[[Any], Any] = lambda row: row) -> dict[str, Any]:

@@ -83,7 +83,7 @@ def _parser() -> argparse.ArgumentParser:
     parse.add_argument("paths", nargs="+", type=Path, metavar="PATH")
     parse.add_argument("--json", action="store_true", help="print JSON Lines instead of a table")
 
-    ingest = add("ingest", "_ingest:ingest", "load saved captures and logs", state="site")
+    ingest = add("ingest", "_ingest:ingest", "load saved captures, logs and benchmark results", state="site")
     ingest.add_argument("paths", nargs="+", type=Path, metavar="PATH")
     ingest.add_argument(
         "--host", metavar="NAME", help="the server or array they are from (default: from the file name)"

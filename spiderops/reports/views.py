@@ -1,4 +1,3 @@
-from django.core.exceptions import PermissionDenied
 from django.core.paginator import Paginator
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
@@ -8,13 +7,13 @@ from spiderops.reports.failures import by_model, by_month
 from spiderops.reports.models import Report
 from spiderops.reports.rendering import FORMS
 from spiderops.reports.weekly import make_report
+from spiderops.rest import require_admin
 from spiderops.site import current_site
 
 
 def reports(request: HttpRequest) -> HttpResponse:
     if request.method == "POST":
-        if not getattr(request.user, "is_staff", False):
-            raise PermissionDenied
+        require_admin(request)
         return redirect("report", make_report(current_site(), timezone.now()).id, "html")
     page = Paginator(Report.objects.order_by("-created_at"), 26).get_page(request.GET.get("page"))
     return render(request, "reports/reports.html", {"page": page, "site": current_site()})

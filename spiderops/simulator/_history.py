@@ -21,6 +21,7 @@ from spiderops.reports.weekly import make_report
 from spiderops.simulator import _layout
 from spiderops.simulator._model import Model
 from spiderops.simulator._setup import prepared_layout
+from spiderops.simulator._surveys import write_surveys
 from spiderops.simulator._workload import Floats
 from spiderops.site import current_site
 from spiderops.slowdisks.binning import bin_components
@@ -54,6 +55,7 @@ def write_history(folder: Path) -> None:
         bin_components(site, now - timedelta(days=days_ago))
     bin_components(site, now)
     make_report(site, now)
+    write_surveys(model)
     (folder / "history-written").touch()
 
 

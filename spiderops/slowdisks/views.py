@@ -1,4 +1,3 @@
-from django.core.exceptions import PermissionDenied
 from django.core.paginator import Paginator
 from django.db.models import Count, Max
 from django.http import HttpRequest, HttpResponse
@@ -6,6 +5,7 @@ from django.shortcuts import redirect, render
 from django.utils import timezone
 
 from spiderops.inventory.whereabouts import locate_disks
+from spiderops.rest import require_admin
 from spiderops.site import current_site
 from spiderops.slowdisks import replacements
 from spiderops.slowdisks.models import Replacement, SlowPart, Verdict
@@ -37,8 +37,7 @@ def slow_disks(request: HttpRequest) -> HttpResponse:
 def replacements_page(request: HttpRequest) -> HttpResponse:
     error = ""
     if request.method == "POST":
-        if not getattr(request.user, "is_staff", False):
-            raise PermissionDenied
+        require_admin(request)
         action = replacements.dismiss if "dismiss" in request.POST else replacements.order
         try:
             action(int(request.POST.get("id", "")), str(request.user), request.POST.get("note", ""), timezone.now())

@@ -1,5 +1,6 @@
 """/api/v1/: each app's routes, with one error format."""
 
+from django.core.exceptions import PermissionDenied
 from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
 from ninja import NinjaAPI
 from ninja.errors import HttpError, ValidationError
@@ -30,6 +31,11 @@ for _router in (alerts, events, inventory, metrics, reports, safety, slowdisks, 
 @api.exception_handler(HttpError)
 def _refused(request: HttpRequest, error: HttpError) -> HttpResponse:
     return JsonResponse({"error": str(error)}, status=error.status_code)
+
+
+@api.exception_handler(PermissionDenied)
+def _forbidden(request: HttpRequest, error: PermissionDenied) -> HttpResponse:
+    return JsonResponse({"error": str(error)}, status=403)
 
 
 @api.exception_handler(Http404)

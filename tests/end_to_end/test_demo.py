@@ -81,7 +81,21 @@ def test_every_page_works_and_says_that_the_site_is_simulated(demo, page):
         "disk",
     )
     components = [f"/components/{demo.api('components', kind=kind, limit=1)['items'][0]['id']}" for kind in kinds]
-    for path in ["/", "/?range=7d", "/problems", "/incidents", "/slow-disks", "/components", "/sources", *components]:
+    for path in [
+        "/",
+        "/?range=7d",
+        "/problems",
+        "/incidents",
+        "/slow-disks",
+        "/replacements",
+        "/reports",
+        "/failures",
+        "/benchmarks",
+        "/safe-offline?name=ef1",
+        "/components",
+        "/sources",
+        *components,
+    ]:
         assert page.goto(demo.url + path).status == 200
         assert page.get_by_text("This site is simulated").is_visible()
         page.locator(".note", has_text="Loading").first.wait_for(state="detached")
@@ -107,6 +121,27 @@ def test_a_fault_reaches_an_incident_the_open_page_and_the_nagios_check(demo, pa
 
     spiderops("fault", "clear", "--state-dir", demo.state)
     eventually(lambda: demo.check("lustre-health").returncode == 0)
+
+
+def test_a_slow_disk_is_reported_ordered_and_seen_replaced(demo, page):
+    serial = demo.api("replacements/queue")["items"][0]["replacement"]["disk"]["name"]
+    demo.log_in(page)
+    page.goto(f"{demo.url}/reports")
+    page.get_by_role("button", name="Make one now").click()
+    assert page.get_by_text(f"spiderops recheck {serial}").is_visible()
+    assert page.get_by_text("This site is simulated").is_visible()
+    page.goto(f"{demo.url}/replacements")
+    page.get_by_role("row").filter(has_text=serial).get_by_role("button", name="Ordered").click()
+    page.get_by_role("cell", name="ordered", exact=True).wait_for()
+
+    def recheck():
+        return spiderops("recheck", serial, "--state-dir", demo.state).stdout
+
+    assert recheck().startswith(f"PULL {serial} in ef")
+    spiderops("fault", "inject", "disk-replaced", serial, "--state-dir", demo.state)
+    eventually(lambda: recheck().startswith("DO NOT PULL"))
+    (replaced,) = demo.api("replacements", status="replaced")["items"]
+    assert (replaced["disk"]["name"], replaced["new_disk"]["name"] != serial) == (serial, True)
 
 
 def test_children_that_die_are_started_again_and_data_flows_again(demo):

@@ -88,7 +88,7 @@ def _is_coarse(levels: Floats) -> bool:
     """True if the latencies take only a few values, each double the one before."""
     sample = levels[:: len(levels) // 500 + 1]
     doublings = np.diff(np.unique(np.round(sample[~np.isnan(sample)] / np.log(2), 2)))
-    return bool(0 < len(doublings) < 16 and np.allclose(doublings, np.round(doublings), atol=0.03))
+    return bool(0 < len(doublings) < 16 and np.allclose(doublings, np.maximum(np.round(doublings), 1), atol=0.03))
 
 
 def load_curve(levels: Floats, load: Floats) -> tuple[Floats, Floats]:

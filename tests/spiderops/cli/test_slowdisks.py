@@ -65,7 +65,13 @@ def test_other_intervals(run, minutes):
 
 
 def test_bad_rows_are_named_and_cost_nothing_else(run):
-    bad = ["01/02/2026 10:00,g1,d1,10", "1767571200,g1,d1,fast", "1767571200,g1,d1,-1", "1767571200,g1,,10", "0,g1,d1,10"]
+    bad = [
+        "01/02/2026 10:00,g1,d1,10",
+        "1767571200,g1,d1,fast",
+        "1767571200,g1,d1,-1",
+        "1767571200,g1,,10",
+        "0,g1,d1,10",
+    ]
     result = run("\n".join([CLEAN, *bad]), "--json")
     assert (result.returncode, result.stdout) == (0, run(CLEAN, "--json").stdout)
     assert [line.partition("trace.csv")[2][:22] for line in result.stderr.splitlines()] == [

@@ -44,7 +44,7 @@ def test_the_three_forms_tell_the_same_list_and_hostile_text_stays_text(array, c
     for text in (html.text, printed):
         places = [text.index(f"spiderops recheck {serial}") for serial in ("SC0", "SA1", "SA2")]
         assert places == sorted(places)
-        assert "15.00 ms against 10.00 ms" in text
+        assert "15.00 ms against 10.00 ms" in " ".join(text.split())
     assert (HOSTILE in printed, HOSTILE in html.text, html.text.count("<polyline")) == (True, False, 2)
     assert sum(each["count"] for each in made["content"]["histogram"]) == 18
     assert made["content"]["trend"][-1]["slow"] == 2
@@ -96,7 +96,9 @@ def test_failures_by_month_and_the_annual_rate_by_model(array, client):
     array.swap("A1", "A9")
     Component.objects.exclude(name="SA9").update(first_seen=now() - timedelta(days=365.25 / 2))
     month = f"{now():%Y-%m}"
-    counts = [(each["month"], each["type"], each["count"]) for each in client.get("/api/v1/failures/by-month").json()["items"]]
+    counts = [
+        (each["month"], each["type"], each["count"]) for each in client.get("/api/v1/failures/by-month").json()["items"]
+    ]
     assert counts == [(month, "slow_disk", 1), (month, "disk", 2)]
     (model,) = client.get("/api/v1/failures/by-model").json()["items"]
     assert (model["disks"], model["failures"], model["replaced_as_slow"]) == (19, 2, 1)

@@ -27,7 +27,10 @@ def test_a_batch_that_has_begun_is_finished_but_the_next_waits():
     assert batches(("slow", 2, "", True), rebuilds=2) == [2]
 
 
-@given(st.lists(st.tuples(st.sampled_from(["failed", "predicted", "slow"]), st.integers(0, 7), st.booleans())), st.integers(0, 3))
+@given(
+    st.lists(st.tuples(st.sampled_from(["failed", "predicted", "slow"]), st.integers(0, 7), st.booleans())),
+    st.integers(0, 3),
+)
 def test_no_plan_takes_two_working_disks_of_a_group_or_passes_the_cap(disks, running):
     degraded = {group for reason, group, _ in disks if reason == "failed"}
     candidates = [
@@ -35,7 +38,9 @@ def test_no_plan_takes_two_working_disks_of_a_group_or_passes_the_cap(disks, run
         for number, (reason, group, released) in enumerate(sorted(disks))
     ]
     turns = plan_batches(candidates, {"ef0": running}, 2)
-    working = [(each, turns[each.id]) for each in candidates if each.reason != "failed" and turns[each.id].batch is not None]
+    working = [
+        (each, turns[each.id]) for each in candidates if each.reason != "failed" and turns[each.id].batch is not None
+    ]
     assert not {each.group for each, _ in working} & degraded
     assert max(Counter((max(turn.batch, 1), each.group) for each, turn in working).values(), default=0) <= 1
     slow = Counter((turn.batch, each.array) for each, turn in working if each.reason == "slow")

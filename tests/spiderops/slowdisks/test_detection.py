@@ -10,13 +10,17 @@ def site(groups=12, hours=168, noise=0.03, **names):
     """Groups of ten in five enclosures, on two controllers. Latency rises with load. Disk n is named `n`."""
     random = np.random.default_rng(5)
     members = [
-        Member(str(n), f"g{n // 10}", "ssu", f"c{n // 10 % 2}", f"e{n % 10 // 2}", **{k: of(n) for k, of in names.items()})
+        Member(
+            str(n), f"g{n // 10}", "ssu", f"c{n // 10 % 2}", f"e{n % 10 // 2}", **{k: of(n) for k, of in names.items()}
+        )
         for n in range(groups * 10)
     ]
     load = np.repeat(random.lognormal(3.5, 0.5, (groups, hours)), 10, axis=0).astype(np.float32)
     latency = (0.005 * (1 + load / 100) * random.lognormal(0, noise, load.shape)).astype(np.float32)
     rebuilding = np.zeros(load.shape, bool)
-    return Trace(members=members, start=0, step_seconds=3600, latency=latency, rebuilding=rebuilding, operations_per_second=load)
+    return Trace(
+        members=members, start=0, step_seconds=3600, latency=latency, rebuilding=rebuilding, operations_per_second=load
+    )
 
 
 def make_busy(trace, rows):
@@ -102,7 +106,11 @@ def test_what_cannot_be_compared_is_undecided_with_the_reason():
     trace.rebuilding[22] = True
     reasons = {int(each.member.name): each.reason for each in detect(trace, Limits()).findings if each.bin != "ok"}
     assert reasons.keys() == {0, 11, *range(20, 30)}
-    assert (reasons[0], reasons[11], reasons[22]) == ("idle", "too few disks of its model to compare with", "rebuilding")
+    assert (reasons[0], reasons[11], reasons[22]) == (
+        "idle",
+        "too few disks of its model to compare with",
+        "rebuilding",
+    )
 
 
 @pytest.mark.parametrize(
@@ -137,4 +145,6 @@ def test_an_ost_is_compared_at_its_own_load():
     trace.members = [Member(f"OST{n}", "fs") for n in range(40)]
     make_busy(trace, [1, 2, 3])
     trace.latency[4] *= 1.15
-    assert {each.member.name: each.bin for each in detect_targets(trace, Limits()) if each.bin != "ok"} == {"OST4": "slow"}
+    assert {each.member.name: each.bin for each in detect_targets(trace, Limits()) if each.bin != "ok"} == {
+        "OST4": "slow"
+    }
