@@ -47,9 +47,7 @@ def _store_captures(captures: list[Capture], host: str | None, time: datetime, s
         counts = f"{outcome.components} components, {outcome.intervals} with rates"
         print(printable(f"{batch.node} ({batch.collector}): {counts if outcome.batches else 'already loaded'}"))
         if outcome.outdated:
-            warn(
-                f"{batch.node}: {outcome.outdated} components keep their state: they are polled, or newer data is stored"
-            )
+            warn(f"{batch.node}: {outcome.outdated} components keep their state, being polled or newer")
     if not stored:
         warn("nothing was stored: job and client counters are not kept, nor targets that the input does not name")
     link_targets_to_volumes()

@@ -88,9 +88,10 @@ def _row(line: Content) -> Row:
         why += [f"{line['latency_ms']:.2f} ms against {line['peer_latency_ms']:.2f} ms", f"since {line['since'][:10]}"]
     errors = [
         f"{line[name]:,} {name.removesuffix('_errors')}"
-        for name in ("recovered_errors", "unrecovered_errors", "retries", "timeouts")
-        if line[name] is not None
+        for name in ("unrecovered_errors", "timeouts", "recovered_errors", "retries")
+        if line[name]
     ]
+    no_errors = "not reported" if line["unrecovered_errors"] is None else "none"
     regain = [] if line["regain"] is None else [f"{line['regain']:.0%}"]
     if line["regain_bytes_per_second"]:
         regain.append(f"{line['regain_bytes_per_second'] / 1e6:,.0f} MB/s at its peak")
@@ -107,7 +108,7 @@ def _row(line: Content) -> Row:
             why,
         ],
         sparkline(line["ratios"]),
-        [[", ".join(errors) or "not reported"], regain, [line["recheck"], *waiting, f"Status: {line['status']}"]],
+        [errors or [no_errors], regain, [line["recheck"], *waiting, f"Status: {line['status']}"]],
     )
 
 

@@ -21,6 +21,7 @@ def detect(trace: Trace, limits: Limits) -> Detection:
     excess = peers.levels - peers.of_members(peers.references(peers.unmatched))
     shared_suspects = parts.take_out(excess, peers.coarse)
     suspects = judge(excess, trace.step_seconds, limits, coarse=peers.coarse).bins == "slow"
+    known_slow = int((suspects & ~peers.unmatched).sum())
     for part, _, _ in shared_suspects:
         suspects[part.rows] = True
     references = peers.references(suspects)
@@ -31,7 +32,8 @@ def detect(trace: Trace, limits: Limits) -> Detection:
         if blamed and part.kind != "firmware"
     ]
     shared += parts.behind_whole_groups(peers, references)
-    levels, judgement = usable_levels(trace), judge(excess, trace.step_seconds, limits, coarse=peers.coarse)
+    levels = usable_levels(trace)
+    judgement = judge(excess, trace.step_seconds, limits, coarse=peers.coarse, known_slow=known_slow)
     return Detection(
         list(_findings(trace, excess, levels, peers.unmatched, judgement)),
         sorted(shared, key=lambda cause: -cause.slower_by),

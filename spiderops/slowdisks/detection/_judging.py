@@ -10,7 +10,7 @@ from statistics import NormalDist
 import numpy as np
 from numpy.typing import NDArray
 
-from spiderops.slowdisks.detection._arrays import Floats, centre_and_spread, in_blocks, known, mean, median
+from spiderops.slowdisks.detection._arrays import Floats, centre_and_spread, in_blocks, known, mean, median, quantile
 from spiderops.slowdisks.detection._types import Limits
 
 #: With this much evidence the production limit holds as it stands. With less, it widens in proportion.
@@ -23,9 +23,12 @@ _BLOCK_HOURS = 12
 _ONSETS = (24, 48, 72, 84, 96, 120)
 # The chance, for each way of looking, that a site of only healthy members has one beyond the margin.
 _FALSE_ALARM = 0.002
+# Where many are surely slow, a close case is more likely slow too. This share of the list may be wrong.
+_FALSE_SHARE = 0.0004
 # One dreadful hour must not outweigh a week.
 _MOST_EXCESS = np.log(4)
 _LEAST_SPREAD = 0.002
+_LEAST_STALL = 0.1
 # Near the edge of a doubling bucket, a small difference between healthy members looks about this much larger.
 _COARSE_WIDENING = 4
 
@@ -44,7 +47,7 @@ class Judgement:
 
 @dataclass
 class _Look:
-    """One way of looking at the trace: over its last blocks, at the typical step or at the mean."""
+    """One way of looking at the trace: over its last blocks, at its calm steps or at its mean."""
 
     pattern: str
     blocks: int
@@ -57,9 +60,13 @@ class _Look:
         return np.nan_to_num(np.where(self.lasts, self.excess / self.margin, 0), nan=0)
 
 
-def judge(excess: Floats, step_seconds: float, limits: Limits, *, coarse: bool = False) -> Judgement:
-    """`coarse` says that each latency was only the bucket that it fell in."""
-    evidence = _Evidence(excess, step_seconds / 3600, limits.production * (_COARSE_WIDENING if coarse else 1))
+def judge(
+    excess: Floats, step_seconds: float, limits: Limits, *, coarse: bool = False, known_slow: int = 0
+) -> Judgement:
+    """`coarse` says that each latency was only the bucket that it fell in. `known_slow` is from an earlier pass."""
+    evidence = _Evidence(
+        excess, step_seconds / 3600, limits.production * (_COARSE_WIDENING if coarse else 1), known_slow
+    )
     looks = evidence.looks(coarse)
     strengths = np.round([look.strength for look in looks], 5)
     # Of the looks that convict, a later onset is chosen only if it shows clearly more.
@@ -88,9 +95,16 @@ def judge(excess: Floats, step_seconds: float, limits: Limits, *, coarse: bool =
     )
     first_steps = np.array([max(excess.shape[1] - look.blocks * evidence.block_steps, 0) for look in looks])
     patterns = np.array([look.pattern for look in looks])[chosen]
-    # A mean far above the typical step means that it stalls.
-    patterns = np.where(mean(evidence.means) - median(excess) > 0.4 * found, "intermittent", patterns)
+    # A mean far above the calm level means that it stalls.
+    patterns = np.where(mean(evidence.means) - mean(evidence.calm) > 0.4 * found, "intermittent", patterns)
     return Judgement(bins, found, margin, first_steps[chosen], patterns, known(excess) * step_seconds / 3600)
+
+
+def _calm_level(excess: Floats, band: float) -> Floats:
+    """The mean of the steps that lie near the low end. A median would give way whenever half of them straggled."""
+    low = np.expand_dims(quantile(excess, 0.3), -1)
+    near = mean(np.where(np.abs(excess - low) <= band, excess, np.nan))
+    return np.where(np.isnan(near), low[..., 0], near)
 
 
 def _mean_time(excess: Floats) -> Floats:
@@ -99,20 +113,23 @@ def _mean_time(excess: Floats) -> Floats:
 
 
 class _Evidence:
-    def __init__(self, excess: Floats, step_hours: float, limit: float) -> None:
+    def __init__(self, excess: Floats, step_hours: float, limit: float, known_slow: int) -> None:
         self._step_hours, self._limit = step_hours, limit
         self.block_steps = max(round(_BLOCK_HOURS / step_hours), 1)
         self._block_hours = self.block_steps * step_hours
+        self._blocks_per_day = max(round(24 / self._block_hours), 1)
         excess = np.clip(excess, -_MOST_EXCESS, _MOST_EXCESS)
         self._excess, blocks = excess, in_blocks(excess, self.block_steps)
         self.block_count, self._steps = blocks.shape[1], known(blocks)
         self._weights = self._steps / self.block_steps
-        # The median passes over stragglers, and the mean sees stalls. Stragglers raise everyone's mean alike.
-        self.medians, self.means = (
-            each - centre_and_spread(mean(each))[0] for each in (median(blocks), _mean_time(blocks))
-        )
-        self._sigmas = max(-NormalDist().inv_cdf(_FALSE_ALARM / max(len(excess), 1)), 4)
-        noise = np.nan_to_num(1.05 * median(np.abs(np.diff(excess))))
+        # The lower side shows the noise, since only the upper has stragglers.
+        self._calm_band = max(3.5 * centre_and_spread(median(excess) - quantile(excess, 0.2))[0] / 0.84, _LEAST_STALL)
+        # The calm steps pass over stragglers, and the mean sees stalls. Stragglers raise everyone's mean alike.
+        levels = (_calm_level(blocks, self._calm_band), _mean_time(blocks))
+        self.calm, self.means = (each - centre_and_spread(mean(each))[0] for each in levels)
+        false_alarms = _FALSE_ALARM + _FALSE_SHARE * known_slow
+        self._sigmas = max(-NormalDist().inv_cdf(false_alarms / max(len(excess), 1)), 4)
+        noise = np.nan_to_num(2.2 * quantile(np.abs(np.diff(excess)), 0.25))
         # An almost idle member is noisier than the site's spreads allow for.
         self._extra_variance = np.maximum(noise**2 - (1.3 * centre_and_spread(noise)[0]) ** 2, 0)
 
@@ -132,13 +149,13 @@ class _Evidence:
         spans = [self.block_count, *sorted((each for each in onsets if 2 <= each < self.block_count - 1), reverse=True)]
         looks = [self._look(self.means, span) for span in spans]
         if coarse:
-            # The median of buckets is a bucket. Only their mean tells anything finer.
+            # Only the mean of buckets tells anything finer than a bucket.
             return looks
-        return [*(self._look(self.medians, span) for span in spans), *looks, self._look_for_stalls()]
+        return [*(self._look(self.calm, span) for span in spans), *looks, self._look_for_stalls()]
 
     def _look(self, values: Floats, blocks: int) -> _Look:
         """Estimate a rise over the last blocks by least squares, with the member's own healthy level unknown."""
-        weights, filled = self._weights, np.nan_to_num(values)
+        weights, filled = self._weights, np.nan_to_num(self._without_worst_day(values, blocks))
         inside, whole = weights[:, -blocks:].sum(axis=1), weights.sum(axis=1)
         sum_inside, sum_whole = (weights * filled)[:, -blocks:].sum(axis=1), (weights * filled).sum(axis=1)
         wander, own = self._variances(values)
@@ -151,23 +168,38 @@ class _Evidence:
         own_noise = self._extra_variance / np.maximum(self._steps[:, -blocks:].sum(axis=1), 1)
         # Over a day or two, chance has a longer tail. Such a case can wait for tomorrow's evidence.
         sigmas = self._sigmas * (1.2 if blocks * self._block_hours < FULL_EVIDENCE_HOURS else 1)
-        needed = centre * error + sigmas * np.sqrt((max(spread, 1) * error) ** 2 + own_noise)
-        excess = sum_inside / np.where(inside > 0, inside, np.nan)
+        needed = centre * error + sigmas * np.sqrt((max(spread, 0.7) * error) ** 2 + own_noise)
+        excess = np.nansum((weights * values)[:, -blocks:], axis=1) / np.where(inside > 0, inside, np.nan)
         margin = np.maximum(needed + excess - rise, self._floor(blocks))
         pattern = "steady" if blocks == self.block_count else "recent"
         return _Look(pattern, blocks, excess, margin, self._lasts(values, blocks))
 
     def _look_for_stalls(self) -> _Look:
-        """The mean above the member's own median, which its healthy level does not enter into."""
-        skew = _mean_time(self._excess) - median(self._excess)
-        centre, spread = centre_and_spread(skew)
+        """How often it is far above its own calm level, which no healthy level enters into."""
         steps = np.maximum(known(self._excess), 1)
-        spread = np.sqrt(max(spread, _LEAST_SPREAD) ** 2 * np.median(steps) / steps + self._extra_variance / steps)
+        stalls = self._excess > _calm_level(self._excess, self._calm_band)[:, None] + self._calm_band
+        # On this scale a share has the same spread whatever its size.
+        share = np.where(known(self._excess) > 0, np.arcsin(np.sqrt(stalls.sum(axis=1) / steps)), np.nan)
+        centre, spread = centre_and_spread(share)
+        needed = self._sigmas * np.maximum(spread, 0.5 / np.sqrt(steps))
         excess = _mean_time(self._excess)
         excess -= centre_and_spread(excess)[0]
-        # Skew has a longer tail than a level has.
-        margin = np.maximum(centre + 1.5 * self._sigmas * spread + excess - skew, self._floor(self.block_count))
-        return _Look("intermittent", self.block_count, excess, margin, self._lasts(self.means, self.block_count))
+        margin = np.maximum(excess * needed / np.maximum(share - centre, 1e-3), self._floor(self.block_count))
+        # An almost idle member is far from its own level all the time.
+        lasts = self._lasts(self.means, self.block_count) & (self._extra_variance < (self._calm_band / 2) ** 2)
+        return _Look("intermittent", self.block_count, excess, margin, lasts)
+
+    def _without_worst_day(self, values: Floats, blocks: int) -> Floats:
+        """With the worst day of the last blocks brought down to the second worst, so that no one day convicts."""
+        days = self._days(values, blocks)
+        if days.shape[1] < 2:
+            return values
+        second = -np.sort(-days, axis=1)[:, 1:2]
+        cuts = np.repeat(np.nan_to_num(np.maximum(days - second, 0)), self._blocks_per_day, axis=1)
+        return np.asarray(values - np.pad(cuts[:, -blocks:], ((0, 0), (self.block_count - blocks, 0))))
+
+    def _days(self, values: Floats, blocks: int) -> Floats:
+        return mean(in_blocks(values[:, -blocks:], self._blocks_per_day))
 
     def _variances(self, values: Floats) -> tuple[float, float]:
         """Of a block about the member's own level, and of that level among healthy members."""
@@ -181,7 +213,7 @@ class _Evidence:
 
     def _lasts(self, values: Floats, blocks: int) -> NDArray[np.bool_]:
         """It shows on most days, and has not passed. One bad day, however bad, is no slow disk."""
-        days = mean(in_blocks(values[:, -blocks:], max(round(24 / self._block_hours), 1)))
+        days = self._days(values, blocks)
         shows = days > np.log1p(self._limit) / 2
         # Of its last three days with data, since a disk may have been idle lately.
         latest = np.cumsum(~np.isnan(days[:, ::-1]), axis=1)[:, ::-1] <= 3

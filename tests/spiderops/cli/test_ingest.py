@@ -43,7 +43,7 @@ def test_another_server_with_the_same_target_names_stays_another_server(ingest):
 def test_the_same_capture_twice_is_stored_once_and_an_older_one_changes_no_state(ingest):
     outputs = [ingest("a", samples.oss(), "--time", T, "--host", "oss1").stdout for _ in range(2)]
     assert outputs == ["oss1 (lustre-capture): 3 components, 0 with rates\n", "oss1 (lustre-capture): already loaded\n"]
-    assert "newer data is stored" in ingest("b", samples.oss(health="LBUG"), "--time", T - 60, "--host", "oss1").stderr
+    assert "keep their state" in ingest("b", samples.oss(health="LBUG"), "--time", T - 60, "--host", "oss1").stderr
     assert component("oss1").readings.get().values["health"] == "healthy"
     assert len(column("samples_target", "time")) == 2
 
