@@ -6,8 +6,8 @@ import io
 import math
 import re
 import zlib
-from collections.abc import Collection, Iterable, Iterator, Mapping
-from itertools import chain, islice
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from itertools import chain, islice, repeat
 from pathlib import Path
 
 from collectors.records import CollectionError, Notice
@@ -85,8 +85,26 @@ class Table:
 
     def rows(self) -> Iterator[tuple[int, list[str]]]:
         """Each row's line number and cells, unstripped. Short rows are padded; blank rows and repeated headers go."""
+        return self._rows(self._lines, self._header_line + 1)
+
+    def column_chunks(self, size: int) -> Iterator[tuple[Sequence[int], dict[str, Sequence[str]]]]:
+        """The same rows, some at a time: their line numbers, and each column's cells. For millions of rows."""
+        width, delimiter, first = len(self._header), self._delimiter, self._header_line + 1
+        while lines := list(islice(self._lines, size)):
+            text = delimiter.join(lines)
+            is_regular = delimiter != " " and set(map(str.count, lines, repeat(delimiter))) == {width - 1}
+            cells = text.split(delimiter) if is_regular and '"' not in text and "#" not in text else []
+            # One split for the chunk, unless a line in it is quoted, short, blank, a comment or a header.
+            if cells and not any(not each.strip() or each == self._header[0] for each in set(cells[::width])):
+                yield range(first, first + len(lines)), {name: cells[at::width] for name, at in self.columns.items()}
+            elif rows := list(self._rows(lines, first)):
+                columns = {name: [row[at] for _, row in rows] for name, at in self.columns.items()}
+                yield [number for number, _ in rows], dict(columns)
+            first += len(lines)
+
+    def _rows(self, lines: Iterable[str], first: int) -> Iterator[tuple[int, list[str]]]:
         width, delimiter, header = len(self._header), self._delimiter, self._header
-        for number, line in enumerate(self._lines, self._header_line + 1):
+        for number, line in enumerate(lines, first):
             # Line by line, so that one stray quote costs one row.
             cells = line.split(delimiter) if '"' not in line and delimiter != " " else self._split(line)
             if len(cells) == width and cells[0].strip() and cells != header and not line.startswith("#"):

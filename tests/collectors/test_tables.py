@@ -50,3 +50,10 @@ def test_gzipped_utf16_with_crlf(tmp_path):
 
 def test_a_formula_stays_text():
     assert [spreadsheet_text(each) for each in ("=1+1", " @x", "sda")] == ["'=1+1", "' @x", "sda"]
+
+
+def test_chunks_of_columns_hold_the_same_rows():
+    lines = ["a,b", "1,2", "3,4", "5,6", ",", "a,b", "7,8", '"9",10', "11", "# x,y", "12,13", "14,15,16", "17,18"]
+    chunks = Table(lines, "file", ["a", "b"]).column_chunks(2)
+    rows = [(n, [a, b]) for numbers, cells in chunks for n, a, b in zip(numbers, cells["a"], cells["b"], strict=True)]
+    assert rows == list(Table(lines, "file", ["a", "b"]).rows())

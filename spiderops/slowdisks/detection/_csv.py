@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
-from itertools import islice
+from itertools import count, repeat
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,11 +21,12 @@ _NAMES = ("disk", "group", "ssu", "controller", "enclosure", "model", "firmware"
 _NUMBERS = ("latency_ms", "seconds", "ops", "bytes")
 _NORMAL_STATES = ("", "ok", "optimal", "normal")
 _OTHER_STATES = ("rebuilding", "rebuild", "degraded", "failed", "verifying")
-_CHUNK_ROWS = 20_000
+_CHUNK_ROWS = 1000
 _MAX_ROWS = 50_000_000
 _MAX_CELLS = 20_000_000
 _MAX_DAYS = 28
 _MAX_NOTICES = 1000
+_MAX_KNOWN_TIMES = 200_000
 
 _Columns = dict[str, NDArray[np.generic]]
 
@@ -33,9 +34,8 @@ _Columns = dict[str, NDArray[np.generic]]
 def read_trace(lines: Iterable[str], file: str) -> tuple[Trace, list[Notice]]:
     """Rows are gathered into steps of an hour, or of 15 minutes for under two days. Raises CollectionError."""
     reader = _Reader(Table(lines, file, _REQUIRED, _ALIASES))
-    rows = reader.table.rows()
-    while chunk := list(islice(rows, _CHUNK_ROWS)):
-        reader.add(chunk)
+    for numbers, cells in reader.table.column_chunks(_CHUNK_ROWS):
+        reader.add(numbers, cells)
     return reader.finish(), sorted(reader.table.notices, key=lambda notice: notice.line or 0)
 
 
@@ -43,24 +43,22 @@ class _Reader:
     def __init__(self, table: Table) -> None:
         self.table = table
         self._names = [name for name in _NAMES if name in table.columns]
-        self._places: dict[tuple[str, ...], int] = {}
+        self._places: dict[tuple[str, ...], int] = defaultdict(count().__next__)
         self._parts: dict[str, list[NDArray[np.generic]]] = defaultdict(list)
+        self._known_times: dict[str, float] = {}
         self._rows = 0
 
-    def add(self, chunk: list[tuple[int, list[str]]]) -> None:
-        self._rows += len(chunk)
+    def add(self, lines: Sequence[int], cells: dict[str, Sequence[str]]) -> None:
+        self._rows += len(lines)
         del self.table.notices[_MAX_NOTICES:]
         if self._rows > _MAX_ROWS:
             raise CollectionError(f"past the limit of {_MAX_ROWS:,} rows")
-        lines = [line for line, _ in chunk]
-        transposed = list(zip(*(cells for _, cells in chunk), strict=False))
-        cells = {name: transposed[position] for name, position in self.table.columns.items()}
-        places = self._places
+        # `map` keeps the loops over rows out of Python, which halves the time.
         named = zip(*(cells[name] for name in self._names), strict=True)
-        self._parts["place"].append(np.array([places.setdefault(each, len(places)) for each in named], np.int32))
+        self._parts["place"].append(np.fromiter(map(self._places.__getitem__, named), np.int32))
         times = self._times(cells["time"], lines)
-        for name in ("disk", "group"):
-            for row in [row for row, text in enumerate(cells[name]) if not text or text.isspace()]:
+        for name in (name for name in ("disk", "group") if not all(map(str.strip, cells[name]))):
+            for row in [row for row, text in enumerate(cells[name]) if not text.strip()]:
                 self.table.warn(lines[row], f"{name} is empty")
                 times[row] = np.nan
         self._parts["time"].append(times)
@@ -69,23 +67,25 @@ class _Reader:
                 self._parts[name].append(self._numbers(name, cells[name], lines))
         self._parts["rebuilding"].append(self._states(cells.get("state", [""] * len(lines)), lines))
 
-    def _times(self, texts: Sequence[str], lines: list[int]) -> NDArray[np.float64]:
-        times, problems = {}, {}
-        for text in set(texts):
+    def _times(self, texts: Sequence[str], lines: Sequence[int]) -> NDArray[np.float64]:
+        times, problems = self._known_times, {}
+        if len(times) > _MAX_KNOWN_TIMES:
+            times.clear()
+        for text in set(texts) - times.keys():
             try:
                 times[text] = _epoch_seconds(text)
             except ValueError as error:
-                times[text], problems[text] = np.nan, str(error)
+                problems[text] = str(error)
         for line, text in zip(lines, texts, strict=True) if problems else ():
             if text in problems:
                 self.table.warn(line, f"time: {problems[text]}")
-        return np.array([times[text] for text in texts])
+        return np.fromiter(map(times.get, texts, repeat(np.nan)), np.float64)
 
-    def _numbers(self, name: str, texts: Sequence[str], lines: list[int]) -> Grid:
+    def _numbers(self, name: str, texts: Sequence[str], lines: Sequence[int]) -> Grid:
         try:
             if self.table.has_decimal_comma:
                 raise ValueError
-            values = np.array([float(text or "nan") for text in texts])
+            values = np.fromiter(map(float, [text or "nan" for text in texts] if "" in texts else texts), np.float64)
         except ValueError:
             values = np.array([self._number(name, text, line) for text, line in zip(texts, lines, strict=True)])
         for row in np.flatnonzero((values < 0) | (values > 1e30)).tolist():
@@ -101,13 +101,13 @@ class _Reader:
             return np.nan
         return np.nan if value is None else value
 
-    def _states(self, texts: Sequence[str], lines: list[int]) -> NDArray[np.bool_]:
+    def _states(self, texts: Sequence[str], lines: Sequence[int]) -> NDArray[np.bool_]:
         abnormal = {text for text in set(texts) if text.strip().lower() not in _NORMAL_STATES}
         for text in abnormal:
             if text.strip().lower() not in _OTHER_STATES:
                 message = f"state: {excerpt(text)} is neither ok nor rebuilding; such rows count as rebuilding"
                 self.table.warn(lines[texts.index(text)], message)
-        return np.array([text in abnormal for text in texts])
+        return np.fromiter(map(abnormal.__contains__, texts), bool)
 
     def finish(self) -> Trace:
         columns = {name: np.concatenate(self._parts.pop(name)) for name in list(self._parts)}
