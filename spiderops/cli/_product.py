@@ -77,8 +77,6 @@ class Product:
 
         from spiderops.web.accounts import ensure_admin
 
-        say("starting the web server")
-        self._start("web", "--listen", self._listen, "--port", str(self._port))
         login = ensure_admin(self.state.read("first-password"), self.state.read("token"))
         self.state.write("token", login.token)
         if login.password:
@@ -86,6 +84,9 @@ class Product:
         else:
             (self.state.path / "first-password").unlink(missing_ok=True)
         connection.close()
+        # Only now, so that whoever waits for /healthz finds the token there.
+        say("starting the web server")
+        self._start("web", "--listen", self._listen, "--port", str(self._port))
         address = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(self._listen, self._listen)
         self.supervisor.wait_until(lambda: _is_healthy(address, self._port), "the product to be ready")
         lines = [

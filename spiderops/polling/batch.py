@@ -30,7 +30,8 @@ class Batch:
     def take(self, report: Report) -> None:
         self.records = report.records
         self.complete = sorted(report.complete)
-        self.warnings = [str(notice) for notice in report.notices[:_MAX_WARNINGS]]
+        # A file's name may hold bytes that are no UTF-8, which PostgreSQL would refuse.
+        self.warnings = [str(notice).encode(errors="replace").decode() for notice in report.notices[:_MAX_WARNINGS]]
         if len(report.notices) > _MAX_WARNINGS:
             self.warnings.append(f"and {len(report.notices) - _MAX_WARNINGS} more")
 

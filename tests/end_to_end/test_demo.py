@@ -6,8 +6,11 @@ import signal
 import socket
 import stat
 
+import psycopg
 import pytest
+import redis
 
+from spiderops.stack import StateFolder
 from tests.support.processes import Product, descendants, eventually, spiderops, still_running
 
 pytestmark = pytest.mark.database
@@ -44,17 +47,10 @@ def test_the_state_is_closed_to_other_users(demo):
     modes = {path.name: stat.S_IMODE(path.stat().st_mode) for path in demo.state.iterdir()}
     assert modes["token"] == 0o600
     assert {name for name, mode in modes.items() if mode & 0o077} == set()
-    for service in ("postgres", "redis"):
-        sockets = {os.readlink(each) for each in os.scandir(f"/proc/{demo.pid(service)}/fd")}
-        listening = [line.split()[9] for version in ("", "6") for line in _table(f"/proc/net/tcp{version}")]
-        assert not sockets & {f"socket:[{inode}]" for inode in listening}
-
-
-def _table(path):
-    if not os.path.exists(path):
-        return []
-    with open(path) as file:
-        return file.readlines()[1:]
+    urls = StateFolder(demo.state).published()
+    with psycopg.connect(urls["DATABASE_URL"]) as database, redis.Redis.from_url(urls["REDIS_URL"]) as broker:
+        assert database.execute("SHOW listen_addresses").fetchone() == ("",)
+        assert broker.config_get("port") == {"port": "0"}
 
 
 def test_a_second_start_and_a_busy_port_are_clear_errors(demo, tmp_path):

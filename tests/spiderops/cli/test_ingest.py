@@ -1,7 +1,7 @@
 import pytest
 
 from spiderops.events.models import Incident
-from spiderops.inventory.models import Component, Reading
+from spiderops.inventory.models import Component, Reading, Source
 from tests.support import samples
 from tests.support.database import column, component, now, ost, poll
 from tests.support.processes import spiderops
@@ -95,3 +95,8 @@ def test_a_capture_does_not_overrule_a_polled_target(ingest):
     ingest("old", samples.oss(target="fs-OST0000"))
     reading = component("fs-OST0000").readings.get()
     assert (reading.source.node, reading.missing_since is not None) == ("oss1", True)
+
+
+def test_a_file_name_that_is_no_utf8(ingest):
+    ingest("caf\udce9", samples.oss().replace("kbytesfree=400", "kbytesfree=lots"))
+    assert "caf?:4" in Source.objects.get().warnings[0]

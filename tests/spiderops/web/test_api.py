@@ -91,7 +91,11 @@ def test_components_with_their_readings_and_links(get):
 
 
 def test_every_list_in_the_openapi_document_answers(get):
-    paths = [path.removeprefix("/api/v1/") for path in get("openapi.json").json()["paths"] if "{" not in path]
+    paths = [
+        path.removeprefix("/api/v1/")
+        for path, methods in get("openapi.json").json()["paths"].items()
+        if "get" in methods and not any(each["required"] for each in methods["get"]["parameters"])
+    ]
     assert {path: set(get(path).json()) for path in paths} == {path: {"count", "items"} for path in paths}
     assert {"components", "incidents", "replacements", "reports"} <= set(paths)
 
