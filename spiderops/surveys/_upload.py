@@ -15,6 +15,7 @@ from django.utils import timezone
 from collectors.benchmarks import NAME_SOURCES, Benchmark, name_by, parse_benchmark, storable
 from collectors.records import CollectionError
 from collectors.text import decode, excerpt
+from spiderops.rest import require_admin
 from spiderops.surveys.store import Stored, store_benchmarks
 from spiderops.times import parse_time
 
@@ -31,11 +32,6 @@ class Refusal(Exception):
     def __init__(self, status: int, message: str) -> None:
         super().__init__(message)
         self.status = status
-
-
-def require_admin(request: HttpRequest) -> None:
-    if not getattr(request.user, "is_staff", False):
-        raise Refusal(403, "only an admin may change benchmark results")
 
 
 def receive(request: HttpRequest) -> Stored:

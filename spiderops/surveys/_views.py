@@ -4,10 +4,11 @@ from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
+from spiderops.rest import require_admin
 from spiderops.site import current_site
 from spiderops.surveys import _reports
 from spiderops.surveys._chart import rounds_chart
-from spiderops.surveys._upload import MAX_UPLOAD_MIB, Refusal, receive, require_admin
+from spiderops.surveys._upload import MAX_UPLOAD_MIB, Refusal, receive
 from spiderops.surveys.models import Round
 
 _UNITS_PER_PAGE = 100

@@ -1,5 +1,3 @@
-import contextlib
-from collections.abc import Iterator
 from datetime import datetime
 from typing import Any, Literal
 
@@ -9,10 +7,10 @@ from django.utils import timezone
 from ninja import Query, Router, Schema
 from ninja.errors import HttpError
 
-from spiderops.rest import Page, Paging, page
+from spiderops.rest import Page, Paging, page, require_admin
 from spiderops.site import current_site
 from spiderops.surveys import _reports, _schemas
-from spiderops.surveys._upload import MAX_UPLOAD_MIB, Refusal, receive, require_admin
+from spiderops.surveys._upload import MAX_UPLOAD_MIB, Refusal, receive
 from spiderops.surveys.models import Measurement, Round
 from spiderops.surveys.store import Stored
 from spiderops.times import parse_time
@@ -54,19 +52,13 @@ class SurveyRoundChange(Schema):
     is_baseline: bool
 
 
-@contextlib.contextmanager
-def _refusals() -> Iterator[None]:
-    try:
-        yield
-    except Refusal as refusal:
-        raise HttpError(refusal.status, str(refusal)) from refusal
-
-
 @router.post("/surveys", response=_schemas.SurveyUpload, openapi_extra=_UPLOAD)
 def upload_benchmarks(request: HttpRequest) -> Stored:
     """Store benchmark output. Only an admin may. A file that is already stored is not stored again."""
-    with _refusals():
+    try:
         return receive(request)
+    except Refusal as refusal:
+        raise HttpError(refusal.status, str(refusal)) from refusal
 
 
 @router.get("/surveys", response=Page[_schemas.SurveyRoundCounts])
@@ -133,8 +125,7 @@ def read_round(request: HttpRequest, round_id: int, filters: Query[SurveyUnitFil
 @router.patch("/surveys/{int:round_id}", response=_schemas.SurveyRound)
 def change_round(request: HttpRequest, round_id: int, change: SurveyRoundChange) -> Round:
     """Mark a round as the baseline of its tests, or take the mark off. Only an admin may."""
-    with _refusals():
-        require_admin(request)
+    require_admin(request)
     round_ = get_object_or_404(Round, id=round_id)
     round_.is_baseline = change.is_baseline
     round_.save(update_fields=["is_baseline"])
@@ -144,7 +135,6 @@ def change_round(request: HttpRequest, round_id: int, change: SurveyRoundChange)
 @router.delete("/surveys/{int:round_id}", response={204: None})
 def delete_round(request: HttpRequest, round_id: int) -> HttpResponse:
     """Delete a round and its results. Only an admin may."""
-    with _refusals():
-        require_admin(request)
+    require_admin(request)
     get_object_or_404(Round, id=round_id).delete()
     return HttpResponse(status=204)
