@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import math
 import re
 import uuid
 from collections.abc import Collection, Iterable, Iterator
@@ -116,7 +117,8 @@ def _continues(batch: Batch, source: Source) -> bool:
         if not reading:
             return False
         before = Snapshot(0, reading.values, reading.clock, reading.epoch)
-        passed = interval(family, before, Snapshot(1, record.values, record.clock, record.epoch))
+        # Only a reset matters here. Any time may have passed, so no growth is too large.
+        passed = interval(family, before, Snapshot(math.inf, record.values, epoch=record.epoch), saved=True)
         if not passed or any(record.values.get(name, 0) < reading.values.get(name, 0) for name in family.counters):
             return False
         has_grown = has_grown or any(passed.growth) or (record.clock or 0) > (reading.clock or 0)

@@ -100,3 +100,9 @@ def test_a_capture_does_not_overrule_a_polled_target(ingest):
 def test_a_file_name_that_is_no_utf8(ingest):
     ingest("caf\udce9", samples.oss().replace("kbytesfree=400", "kbytesfree=lots"))
     assert "caf?:4" in Source.objects.get().warnings[0]
+
+
+def test_a_capture_is_recognised_although_terabytes_were_written_since_the_last(ingest):
+    ingest("monday.txt", samples.oss(100, 2**20), "--time", T)
+    ingest("tuesday.txt", samples.oss(3700, 2**20 + 2**42), "--time", T + 3600)
+    assert column("samples_ost", "write_bytes") == [2**42]
