@@ -41,8 +41,8 @@ def simulate_week(layout: Layout, seed: int, *, healthy: bool = False) -> Week:
     load = 25 * busy * (1 + 0.4 * np.sin(2 * np.pi * hours / 24)) * random.lognormal(0, 0.4, (groups, _HOURS))
     operations = _of_disks(load) * random.lognormal(0, 0.03, (disks, _HOURS))
     latency = 0.006 * np.where(other_model, 1.2, 1)[:, None] * (1 + operations / 150)
-    # A disk's own level, its wander from day to day, and each hour's noise. Over a week they put the slowest
-    # of 1,500 healthy disks near 6%, and on single days one disk in ten past 7.5%, as in Alibaba's Perseus traces.
+    # A disk's own level, its wander from day to day, and each hour's noise. With these, 7.5% separates
+    # well over a week, but flags many healthy disks on a single day.
     latency *= random.lognormal(0, 0.012, (disks, 1)) * random.lognormal(0, 0.04, (disks, _HOURS))
     latency *= np.repeat(random.lognormal(0, 0.028, (disks, _HOURS // 24)), 24, axis=1)
     latency *= _of_disks(_straggling(random, groups)) * _straggling(random, disks)
