@@ -7,9 +7,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from collectors.benchmarks import Benchmark, looks_like_benchmark, parse_benchmark
+from collectors.formats import Format
 from collectors.logs import looks_like_log
 from collectors.records import CollectionError, Report
-from collectors.registry import FORMATS, Format
+from collectors.registry import FORMATS
 from collectors.text import read_text
 
 __all__ = ["Capture", "read_benchmarks", "read_captures"]

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Protocol
 
 from collectors.records import Report
 from collectors.transports import CommandResult, Shell
@@ -19,23 +18,20 @@ class ServerSource:
     #: A file that every Linux host has, locked while the command runs. Each source needs its own.
     lock_path: str
     parse: Callable[[CommandResult], Report]
+    #: Every command that follows that prefix, word for word as the program gets it. The sudoers lines come from here.
+    #: A word may hold `{each}`, which stands for each line that `each` prints.
+    privileged: tuple[tuple[str, ...], ...] = ()
+    #: An unprivileged shell command that lists devices, pools or the like, one a line.
+    each: str | None = None
+    #: The programs without which it finds nothing, each with the package that usually has it.
+    programs: tuple[tuple[str, str], ...] = ()
+    #: False for a source that a site has to ask for.
+    by_default: bool = True
+    #: It is polled no more often than this, unless the site file names it with an interval of its own.
+    least_interval: float = 0
+    #: A heavy source backs off above a 5% duty cycle, and pauses while a target on its server recovers.
+    heavy: bool = False
 
     def collect(self, shell: Shell, *, timeout: float, sudo: bool = False) -> Report:
         command = self.command("sudo -n " if sudo else "")
         return self.parse(run_exclusively(shell, command, self.lock_path, timeout))
-
-
-class Web(Protocol):
-    def get(self, path: str, deadline: float) -> str:
-        """The body at `path`, by `deadline` on the monotonic clock."""
-
-
-@dataclass(frozen=True)
-class ControllerSource:
-    """Something read from a RAID controller's web API."""
-
-    name: str
-    #: Takes the connection, the deadline, and the array's id if the site file gives one.
-    collect: Callable[[Web, float, str | None], Report]
-    #: True for sources that list every disk. They are larger, and polled at the disk interval.
-    per_disk: bool = False

@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 Status = Literal["ok", "unknown", "warning", "critical"]
+#: A page wakes someone. A ticket waits for the morning.
+Urgency = Literal["page", "ticket"]
 
 #: A known fault outranks missing data, so that stale data never hides one.
 RANKS: dict[Status, int] = {"ok": 0, "unknown": 1, "warning": 2, "critical": 3}
@@ -19,6 +21,12 @@ class Problem:
     incident_id: int | None = None
     #: Another check tells of the cause, so a list of all problems can leave this one out.
     is_echo: bool = False
+    #: The rule that found it. Without one, it shows in its check but raises no alert.
+    rule: str = ""
+    #: Tells apart several problems of one rule on one component, or on none. It must not change while one lasts.
+    part: str = ""
+    #: Where this one differs from its rule.
+    urgency: Urgency | None = None
 
 
 @dataclass

@@ -9,7 +9,7 @@ from django.utils import timezone
 from spiderops.inventory.discovery import Discovery
 from spiderops.inventory.identity import node_description
 from spiderops.inventory.models import Heartbeat, Source
-from spiderops.polling._plan import Poll
+from spiderops.polling._poll import Poll
 from spiderops.sql import lock
 
 RENEW_SECONDS = 3

@@ -13,7 +13,8 @@ from django import db
 from collectors.records import CollectionError
 from spiderops.inventory.models import Heartbeat
 from spiderops.polling import _leases
-from spiderops.polling._plan import Poll, plan
+from spiderops.polling._plan import plan
+from spiderops.polling._poll import Poll
 from spiderops.polling.batch import Batch
 from spiderops.polling.commit import commit
 from spiderops.site import Site

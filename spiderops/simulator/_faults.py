@@ -28,6 +28,25 @@ FAULT_KINDS = {
     "controller-failed": FaultKind("controller", "its partner takes over its volumes, with write caching off"),
     "link-errors": FaultKind("server", "its InfiniBand port counts symbol errors"),
     "lctl-hang": FaultKind("server", "reading Lustre's parameters hangs in the kernel"),
+    "array-down": FaultKind("array", "both of its controllers die, and its targets lose their storage"),
+    "battery-failed": FaultKind("controller", "its cache battery fails, and the array writes through"),
+    "power-supply-failed": FaultKind("enclosure", "one of its power supplies fails"),
+    "fan-failed": FaultKind("enclosure", "one of its fans stops"),
+    "overheating": FaultKind("enclosure", "it passes its temperature limit"),
+    "no-spares": FaultKind("array", "it has no spare disk left"),
+    "rebuild-stalled": FaultKind("group", "one member is being rebuilt, and makes no progress"),
+    "mds-overloaded": FaultKind("mdt", "requests wait long in a deep queue"),
+    "changelog-backlog": FaultKind("mdt", "a changelog reader has stopped"),
+    "recovery-stuck": FaultKind("ost", "it stays in recovery past its time"),
+    "ost-full": FaultKind("ost", "it runs out of space"),
+    "inodes-exhausted": FaultKind("mdt", "it runs out of inodes"),
+    "router-down": FaultKind("router", "it stops answering and routing"),
+    "link-degraded": FaultKind("server", "its InfiniBand link trains at 1X"),
+    "path-lost": FaultKind("oss", "one of the two paths to each of its volumes fails"),
+    "server-power-supply-failed": FaultKind("server", "IPMI reports one of its two supplies as failed"),
+    "resource-failed": FaultKind("oss", "Pacemaker counts a failure of one of its resources"),
+    "drift": FaultKind("oss", "its `sync_journal` differs from its peers'"),
+    "management-network-down": FaultKind("site", "no server or array can be reached, while Lustre runs on"),
 }
 
 
@@ -81,9 +100,10 @@ class FaultBook:
             raise ValueError(f"expected a kind of fault: {', '.join(FAULT_KINDS)}")
         with self._changing() as faults:
             subjects = self._subjects(faults)[FAULT_KINDS[kind].subject]
-            fault = Fault(kind, subject or subjects[2], time.time())
+            example = subjects[2 % len(subjects)]
+            fault = Fault(kind, subject or example, time.time())
             if fault.subject not in subjects:
-                raise ValueError(f"{kind} needs a subject such as {subjects[2]}, not {subject!r}")
+                raise ValueError(f"{kind} needs a subject such as {example}, not {subject!r}")
             if str(fault) in map(str, self.active()):
                 raise ValueError(f"{fault} is already active")
             if kind == "disk-replaced":
@@ -105,6 +125,13 @@ class FaultBook:
         layout = self._layout
         return {
             "server": layout.servers,
+            "site": [layout.name],
+            "array": layout.arrays,
+            "oss": layout.oss,
+            "router": layout.routers,
+            "mdt": layout.targets[layout.ost_count :],
+            # A RAID group goes by the name of its OST.
+            "group": layout.targets[: layout.ost_count],
             "ost": layout.targets[: layout.ost_count],
             "serial": present_serials(layout, new_disks(layout, faults)),
             "enclosure": layout.enclosures,

@@ -3,8 +3,8 @@
 import random
 from collections.abc import Iterator
 
+from spiderops.simulator._host_replies import maps_on
 from spiderops.simulator._layout import device_alias, nid
-from spiderops.simulator._server_replies import maps_on
 from spiderops.simulator._world import World
 
 #: The host, and the program's tag with its message.

@@ -14,6 +14,7 @@ from cryptography.hazmat.primitives.asymmetric import ec, ed25519
 from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat, PublicFormat
 
 from spiderops.simulator._layout import LAYOUTS, Layout
+from spiderops.simulator._server_groups import server_sections
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,6 @@ def _site_file(layout: Layout, ports: Ports) -> str:
         prefix = names[0].rstrip("0123456789")
         return f"{prefix}[{names[0].removeprefix(prefix)}-{names[-1].removeprefix(prefix)}]"
 
-    is_small = layout.name == "small"
     return f"""\
 name = "{layout.name}"
 
@@ -65,16 +65,7 @@ config_file = "ssh_config"
 key_file = "client-key"
 known_hosts = "known_hosts"
 
-[polling]
-disk_interval = "{30 if is_small else 60}s"
-
-[[servers]]
-nodes = "{node_set(layout.oss)},{node_set(layout.servers[len(layout.oss) :])}"
-
-[[servers]]
-nodes = "{node_set(layout.routers)}"
-sources = ["infiniband"]
-interval = "{10 if is_small else 60}s"
+{server_sections(layout)}
 
 [[controllers]]
 nodes = "{node_set(layout.arrays)}"

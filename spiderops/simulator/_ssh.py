@@ -12,15 +12,12 @@ from pathlib import Path
 import paramiko
 from paramiko.common import AUTH_FAILED, AUTH_SUCCESSFUL, OPEN_SUCCEEDED
 
-from spiderops.simulator import _server_replies
+from collectors.registry import SERVER_SOURCES
+from spiderops.simulator import _fabric_replies, _host_replies, _lustre_replies
 from spiderops.simulator._world import World
 
-# No command is ever run: each is recognised by what it reads.
-_REPLIES = {
-    "lctl get_param": _server_replies.lctl_get_param,
-    "/sys/class/infiniband": _server_replies.infiniband_listing,
-    "cat /proc/diskstats": _server_replies.diskstats,
-}
+#: By the name of the source.
+_REPLIES = _lustre_replies.REPLIES | _fabric_replies.REPLIES | _host_replies.REPLIES
 
 logging.getLogger("paramiko").setLevel(logging.CRITICAL)
 
@@ -41,7 +38,7 @@ class SshServer:
         hanging = self.world.subjects("lctl-hang")
         self.stuck = {host for host in set(self.stuck) if self.world.layout.hosts[host] in hanging}
         for session in list(self._sessions):
-            if not session.transport.is_active() or (session.host is not None and self.world.is_down(session.host)):
+            if not session.transport.is_active() or not session.is_reachable():
                 self._sessions.remove(session)
                 session.transport.close()
 
@@ -73,6 +70,9 @@ class _Session(paramiko.ServerInterface):
         # paramiko closes a channel that nobody refers to. It is for the client to close.
         self._channels: deque[paramiko.Channel | None] = deque(maxlen=32)
 
+    def is_reachable(self) -> bool:
+        return self.host is None or not (self._world.is_cut_off() or self._world.is_down(self.host))
+
     def get_allowed_auths(self, username: str) -> str:
         return "publickey"
 
@@ -81,7 +81,7 @@ class _Session(paramiko.ServerInterface):
         if key != self._server.client_key or username not in hosts:
             return AUTH_FAILED
         self.host = hosts.index(username)
-        if self._world.is_down(self.host):
+        if not self.is_reachable():
             raise EOFError
         return AUTH_SUCCESSFUL
 
@@ -95,10 +95,13 @@ class _Session(paramiko.ServerInterface):
 
     def _answer(self, channel: paramiko.Channel, command: str) -> None:
         assert self.host is not None
-        reply = next((reply for words, reply in _REPLIES.items() if words in command), None)
+        # No command is ever run: each is recognised by the file that it locks.
+        locked = re.search(r"9< *([\w/.-]+)", command)
+        source = next((name for name, each in SERVER_SOURCES.items() if locked and each.lock_path == locked[1]), "")
+        reply = _REPLIES.get(source)
         hangs = self._world.layout.hosts[self.host] in self._world.subjects("lctl-hang")
         status = 0 if reply else 127
-        if hangs and reply is _server_replies.lctl_get_param:
+        if hangs and source == "lustre":
             when_locked = re.search(r"flock -w \S+ 9 \|\| exit ([0-9]+)", command)
             if not (when_locked and self.host in self._server.stuck):
                 self._server.stuck.add(self.host)

@@ -46,7 +46,10 @@ class World:
         return {fault.subject for fault in self.faults if fault.kind == kind}
 
     def is_down(self, host: int) -> bool:
-        return self.layout.hosts[host] in self.subjects("server-down")
+        return self.layout.hosts[host] in self.subjects("server-down") | self.subjects("router-down")
+
+    def is_cut_off(self) -> bool:
+        return bool(self.subjects("management-network-down"))
 
     def is_recovering(self, target: int) -> bool:
         return self.now < self.mounts[target].recovers_until

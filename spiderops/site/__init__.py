@@ -1,7 +1,9 @@
 """The site file: what to watch, and the settings for it."""
 
+from spiderops.site._controllers import ControllerGroup
 from spiderops.site._loader import SITE_FILE_VARIABLE, SiteError, current_site, load_site
-from spiderops.site._schema import ControllerGroup, ServerGroup, Site
+from spiderops.site._schema import Site
+from spiderops.site._servers import ServerGroup
 
 __all__ = [
     "SITE_FILE_VARIABLE",

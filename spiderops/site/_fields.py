@@ -2,12 +2,13 @@
 
 import os
 import re
+from collections.abc import Collection
 from pathlib import Path
 from typing import Annotated, Any
 from zoneinfo import ZoneInfo
 
 from ClusterShell.NodeSet import RESOLVER_NOGROUP, NodeSet, NodeSetException
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, ValidationInfo, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationInfo, model_validator
 
 from spiderops.times import parse_duration
 
@@ -84,3 +85,16 @@ class Secret(Section):
         if self.env not in os.environ:
             raise ValueError(f"expected the environment variable {self.env} to be set")
         return os.environ[str(self.env)]
+
+
+def one_of(choices: Collection[str]) -> AfterValidator:
+    def check(value: str) -> str:
+        if value not in choices:
+            raise ValueError(f"expected one of {', '.join(choices)}, not {value!r}")
+        return value
+
+    return AfterValidator(check)
+
+
+Interval = Annotated[Duration, Field(ge=1)]
+Port = Annotated[int, Field(ge=1, le=65535, strict=True)]

@@ -5,8 +5,8 @@ from urllib.parse import quote
 
 from collectors.raid.eseries import _inventory, _statistics
 from collectors.raid.eseries._parser import parse_eseries
+from collectors.raid.sources import ControllerSource, Web
 from collectors.records import CollectionError, Report
-from collectors.sources import ControllerSource, Web
 from collectors.transports import RefusedRequest
 
 # The web service embedded in an array knows that array as `1`. Behind a proxy the site file gives the id.

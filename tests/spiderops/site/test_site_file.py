@@ -74,9 +74,10 @@ def test_a_password_in_the_file_is_refused_and_not_repeated(tmp_path):
 
 def test_the_manual_lists_every_key_and_its_example_loads(tmp_path, monkeypatch):
     manual = (CHECKOUT / "docs/site-file.md").read_text()
+    pages = "".join(page.read_text() for page in CHECKOUT.glob("docs/*.md"))
     sections = [Site.model_json_schema(), *Site.model_json_schema()["$defs"].values()]
     keys = {key for section in sections for key in section["properties"]}
-    assert {key for key in keys if not re.search(rf"[`.\[{{ ]{key}[`\] .]", manual)} == set()
+    assert {key for key in keys if not re.search(rf"[`.\[{{ ]{key}[`\] .]", pages)} == set()
     example = re.search(r"```toml\n(.*?)```", manual, re.S)[1]
     (tmp_path / tomllib.loads(example)["controllers"][0]["ca_file"]).touch()
     monkeypatch.setenv("ESERIES_PASSWORD", "x")

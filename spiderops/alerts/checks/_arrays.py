@@ -1,12 +1,13 @@
-"""Checks on arrays and on the servers' block devices."""
+"""Checks on arrays."""
 
 from datetime import datetime
 
 from django.db.models import Q
 
 from collectors.registry import CONTROLLER_DRIVERS
-from spiderops.alerts._readings import ago, as_of, expected, staleness
+from spiderops.alerts.checks._readings import ago, as_of, expected, staleness
 from spiderops.alerts.results import Problem, Result, Status
+from spiderops.alerts.rules import Check, Context
 from spiderops.inventory.identity import MEMBER_OF, PART_OF
 from spiderops.inventory.models import Reading
 from spiderops.inventory.topology import current_links
@@ -18,7 +19,8 @@ _ARRAY_SOURCES = [source.name for driver in CONTROLLER_DRIVERS.values() for sour
 _BROKEN = ("failed", "degraded", "removed", "unresponsive", "offline")
 
 
-def check_raid(now: datetime) -> Result:
+def check_raid(context: Context) -> Result:
+    now = context.now
     readings = expected(*_HOLDS_DATA, *_PARTS).filter(aspect__endswith="inventory")
     flagged = Q(values__failure_predicted=True) | Q(values__path_lost=True) | Q(missing_since__isnull=False)
     faulty = list(readings.filter(flagged | (Q(values__has_key="status") & ~Q(values__status="optimal"))))
@@ -62,16 +64,4 @@ def _state(reading: Reading, now: datetime) -> tuple[Status, str]:
     return "warning", "predicts its own failure" if reading.values.get("failure_predicted") else "has lost a path"
 
 
-def check_block_devices(now: datetime) -> Result:
-    readings = expected("block_device")
-    problems = [
-        Problem(
-            "warning",
-            f"{reading.component} went missing {ago(reading.missing_since, now)}",
-            "Check its path, or retire it if it was removed on purpose.",
-            reading.component_id,
-        )
-        for reading in readings.filter(missing_since__isnull=False).order_by("component__name")
-        if reading.missing_since
-    ]
-    return Result("block devices", readings.count(), problems + staleness(readings, now, ["diskstats"]))
+CHECKS = (Check("raid", check_raid, ()),)

@@ -1,20 +1,9 @@
-"""What a simulated server prints for each command, in the formats of Lustre 2.15 and Linux 5."""
+"""What Lustre 2.15 prints on a simulated server."""
 
 from collections.abc import Iterator
 
-from spiderops.simulator._layout import FILESYSTEMS, device_alias, guid, nid, volume_wwn
+from spiderops.simulator._layout import FILESYSTEMS, Layout, device_alias, nid
 from spiderops.simulator._world import RECOVERY_SECONDS, World
-
-_QUIET_PORT_COUNTERS = (
-    *("link_error_recovery", "link_downed", "port_rcv_errors", "port_rcv_remote_physical_errors"),
-    *("port_rcv_switch_relay_errors", "port_xmit_discards", "port_xmit_constraint_errors", "port_xmit_wait"),
-    *(
-        "port_rcv_constraint_errors",
-        "local_link_integrity_errors",
-        "excessive_buffer_overrun_errors",
-        "VL15_dropped",
-    ),
-)
 
 
 def lctl_get_param(world: World, host: int) -> Iterator[str]:
@@ -98,57 +87,9 @@ def _counter(name: str, count: float, unit: str, total: float) -> Iterator[str]:
         yield f"{name:<25} {int(count)} samples [{unit}] {mean // 4} {mean * 4} {int(total)} {squares}"
 
 
-def infiniband_listing(world: World, host: int) -> Iterator[str]:
-    counters = world.counters("port", host)
-    device = {
-        "node_guid": guid(host),
-        "fw_ver": "20.39.1002",
-        "hca_type": "MT4123",
-        "board_id": "MT_0000000223",
-    }
-    yield from (f"mlx5_0/{name}:{value}" for name, value in device.items())
-    port = {
-        "state": "4: ACTIVE",
-        "phys_state": "5: LinkUp",
-        "rate": "200 Gb/sec (4X HDR)",
-        "link_layer": "InfiniBand",
-    }
-    yield from (f"mlx5_0/ports/1/{name}:{value}" for name, value in (port | {"lid": hex(host + 2)}).items())
-    counts = {
-        "port_xmit_data": counters["transmit_bytes"] / 4,
-        "port_rcv_data": counters["receive_bytes"] / 4,
-        "port_xmit_packets": counters["transmit_packets"],
-        "port_rcv_packets": counters["receive_packets"],
-        "symbol_error": min(counters["symbol_errors"], 65535),
-        **dict.fromkeys(_QUIET_PORT_COUNTERS, 0),
-    }
-    yield from (f"mlx5_0/ports/1/counters/{name}:{int(count)}" for name, count in counts.items())
+REPLIES = {"lustre": lctl_get_param}
 
 
-def maps_on(world: World, host: int) -> list[tuple[int, int]]:
-    """An OSS sees the volumes of both servers of its pair: each OST, and its member of `block_device`."""
-    osts = world.layout.ost_count
-    pair = [(ost, home) for ost, home in enumerate(world.layout.homes[:osts]) if home in (host, host ^ 1)]
-    return [(ost, ost if home == host else osts + ost) for ost, home in pair]
-
-
-def diskstats(world: World, host: int) -> Iterator[str]:
-    maps = maps_on(world, host)
-    yield _diskstats_row(8, 0, "sda", world.counters("block_device", 2 * world.layout.ost_count + host))
-    for minor, (_, member) in enumerate(maps):
-        yield _diskstats_row(253, minor, f"dm-{minor}", world.counters("block_device", member))
-    yield f"/proc/sys/kernel/random/boot_id:{int(world.started):08x}-0000-4000-8000-{host:012x}"
-    for minor, (ost, _) in enumerate(maps):
-        yield f"/sys/block/dm-{minor}/dm/name:{device_alias(world.layout.targets[ost])}"
-        yield f"/sys/block/dm-{minor}/dm/uuid:mpath-3{volume_wwn(ost).lower()}"
-
-
-def _diskstats_row(major: int, minor: int, name: str, counters: dict[str, float]) -> str:
-    def milliseconds(column: str) -> int:
-        return int(counters[f"{column}_seconds"] * 1000) % 2**32
-
-    fields = []
-    for way in ("read", "write"):
-        fields += [int(counters[f"{way}_ops"]), 0, int(counters[f"{way}_bytes"] / 512), milliseconds(way)]
-    fields += [0, milliseconds("busy"), milliseconds("queued"), 0, 0, 0, 0, 0, 0]
-    return f"{major:4} {minor:7} {name} {' '.join(map(str, fields))}"
+def sources(layout: Layout, host: int) -> list[str]:
+    """What the site file asks of this host."""
+    return ["lustre"] if host < len(layout.servers) else []

@@ -2,8 +2,9 @@
 
 from datetime import datetime
 
-from spiderops.alerts._readings import ago, as_of, expected, staleness
+from spiderops.alerts.checks._readings import ago, as_of, expected, staleness
 from spiderops.alerts.results import Problem, Result
+from spiderops.alerts.rules import Check, Context
 from spiderops.inventory.identity import TARGET_KINDS
 from spiderops.inventory.models import Reading
 
@@ -11,7 +12,8 @@ from spiderops.inventory.models import Reading
 _SERVING = ("COMPLETE", "INACTIVE")
 
 
-def check_health(now: datetime) -> Result:
+def check_health(context: Context) -> Result:
+    now = context.now
     readings = expected("host").filter(aspect="lustre").order_by("component__name")
     hosts = list(readings)
     problems = [problem for reading in hosts if (problem := _health_problem(reading, now))]
@@ -33,7 +35,8 @@ def _health_problem(reading: Reading, now: datetime) -> Problem | None:
     return Problem("critical", text, f"Read the kernel log of {host} for the cause before failing it over.", host.id)
 
 
-def check_targets(now: datetime) -> Result:
+def check_targets(context: Context) -> Result:
+    now = context.now
     readings = expected(*TARGET_KINDS)
     working = readings.filter(missing_since=None, values__recovery_status__in=_SERVING)
     # Most targets are plainly well, and need not leave the database.
@@ -59,3 +62,9 @@ def _target_problem(reading: Reading, now: datetime) -> Problem | None:
         text = f"{target} on {host} is marked degraded{as_of(reading, now)}"
         return Problem("warning", text, "Clear the mark once its RAID group is whole.", target.id)
     return None
+
+
+CHECKS = (
+    Check("lustre-health", check_health, ()),
+    Check("lustre-targets", check_targets, ()),
+)

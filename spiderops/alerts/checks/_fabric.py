@@ -2,8 +2,9 @@
 
 from datetime import datetime, timedelta
 
-from spiderops.alerts._readings import ago, as_of, expected, staleness
+from spiderops.alerts.checks._readings import ago, as_of, expected, staleness
 from spiderops.alerts.results import Problem, Result, Status
+from spiderops.alerts.rules import Check, Context
 from spiderops.inventory.models import Reading
 from spiderops.metrics.families import FAMILIES, FIVE_MINUTE
 from spiderops.sql import execute
@@ -24,7 +25,8 @@ _ALLOWED_PER_HOUR = {
 _TRAFFIC = ("transmit_bytes", "receive_bytes", "transmit_packets", "receive_packets", "transmit_wait")
 
 
-def check_ports(now: datetime) -> Result:
+def check_ports(context: Context) -> Result:
+    now = context.now
     # Ports that were never cabled stay down for ever.
     readings = expected("port").filter(component__attributes__seen_active=True)
     ports, growth = list(readings.order_by("component__name")), _growth_in_last_hour(now)
@@ -77,3 +79,6 @@ def _growth_in_last_hour(now: datetime) -> dict[int, dict[str, float]]:
         {"start": now - timedelta(hours=1), "split": split},
     )
     return {port: dict(zip(_ALLOWED_PER_HOUR, sums, strict=True)) for port, *sums in rows}
+
+
+CHECKS = (Check("infiniband", check_ports, ()),)

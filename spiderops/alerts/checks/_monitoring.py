@@ -3,12 +3,14 @@
 from datetime import datetime
 from itertools import groupby
 
-from spiderops.alerts._readings import ago
+from spiderops.alerts.checks._readings import ago
 from spiderops.alerts.results import RANKS, Problem, Result, Status
+from spiderops.alerts.rules import Check, Context
 from spiderops.inventory.models import Component, Heartbeat, Source
 
 
-def check_sources(now: datetime) -> Result:
+def check_sources(context: Context) -> Result:
+    now = context.now
     sources = list(Source.objects.filter(mode="polled").order_by("node", "collector"))
     faults = [(source, *fault) for source in sources if (fault := _fault(source, now))]
     nodes = Component.objects.filter(kind__in=("host", "array"), key__in={fault[0].node for fault in faults})
@@ -36,7 +38,7 @@ def _fault(source: Source, now: datetime) -> tuple[Status, str] | None:
     return None
 
 
-def check_own_parts(now: datetime) -> Result:
+def check_own_parts(context: Context) -> Result:
     problems = [
         Problem("critical", f"the SpiderOps {part} is not running", f"See logs/{part}.log in the state folder.")
         for part in Heartbeat.parts_not_ready()
@@ -51,3 +53,9 @@ def check_own_parts(now: datetime) -> Result:
         if beat.details.get("dropped")
     ]
     return Result("SpiderOps processes", len(Heartbeat.PARTS), problems)
+
+
+CHECKS = (
+    Check("sources", check_sources, ()),
+    Check("spiderops", check_own_parts, ()),
+)

@@ -1,11 +1,12 @@
 """Checks on what the Celery jobs have found."""
 
-from datetime import datetime, timedelta
+from datetime import timedelta
 
 from django.db.models import Max
 
-from spiderops.alerts._readings import ago
+from spiderops.alerts.checks._readings import ago
 from spiderops.alerts.results import Problem, Result
+from spiderops.alerts.rules import Check, Context
 from spiderops.events.models import Incident, LineBatch
 from spiderops.inventory.models import Component, Heartbeat
 from spiderops.inventory.topology import beneath
@@ -16,7 +17,8 @@ _MAX_CORRELATION_LAG = timedelta(minutes=2)
 _MAX_VERDICT_AGE = timedelta(hours=3)
 
 
-def check_incidents(now: datetime) -> Result:
+def check_incidents(context: Context) -> Result:
+    now = context.now
     problems = [
         Problem(
             "critical" if each.severity == "critical" else "warning",
@@ -34,7 +36,8 @@ def check_incidents(now: datetime) -> Result:
     return Result("incidents", None, problems)
 
 
-def check_slow_disks(now: datetime) -> Result:
+def check_slow_disks(context: Context) -> Result:
+    now = context.now
     verdicts = Verdict.objects.filter(component__retired_at=None).exclude(bin="undecided")
     slow = list(verdicts.filter(bin="slow").select_related("component").order_by("-slower_by"))
     places = locate_disks([each.component_id for each in slow if each.component.kind == "disk"])
@@ -71,3 +74,9 @@ def _targets_behind(parts: list[int]) -> set[str]:
     places = locate_disks(list(below.filter(kind="disk").values_list("id", flat=True)))
     served = {target for place in places.values() for target in place.targets}
     return served | set(below.filter(kind="ost").values_list("name", flat=True))
+
+
+CHECKS = (
+    Check("incidents", check_incidents, ()),
+    Check("slow-disks", check_slow_disks, ()),
+)

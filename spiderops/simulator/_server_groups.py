@@ -1,0 +1,34 @@
+"""The part of the simulated site's file that lists its servers."""
+
+import json
+from collections import defaultdict
+
+from ClusterShell.NodeSet import NodeSet
+
+from collectors.registry import SERVER_SOURCES
+from spiderops.simulator import _fabric_replies, _host_replies, _lustre_replies
+from spiderops.simulator._layout import Layout
+
+# A visitor to the small site should not wait minutes to see a fault.
+_SLOWEST_IN_SMALL = 30
+
+
+def server_sections(layout: Layout) -> str:
+    is_small = layout.name == "small"
+    groups: dict[tuple[tuple[str, ...], bool], list[str]] = defaultdict(list)
+    for host, name in enumerate(layout.hosts):
+        sources = [
+            each
+            for subject in (_lustre_replies, _fabric_replies, _host_replies)
+            for each in subject.sources(layout, host)
+        ]
+        groups[tuple(sources), host >= len(layout.servers)].append(name)
+    lines = ["[polling]", f"disk_interval = {_SLOWEST_IN_SMALL if is_small else 60}"]
+    if is_small:
+        slow = [name for name, source in SERVER_SOURCES.items() if source.least_interval > _SLOWEST_IN_SMALL]
+        lines += [f"intervals.{name} = {_SLOWEST_IN_SMALL}" for name in slow]
+    for (names, are_routers), nodes in groups.items():
+        lines += ["", "[[servers]]", f'nodes = "{NodeSet.fromlist(nodes)}"', f"sources = {json.dumps(names)}"]
+        if are_routers and not is_small:
+            lines.append("interval = 60")
+    return "\n".join(lines)

@@ -1,0 +1,28 @@
+"""Which charts a page shows. The browser gets their data from the REST API."""
+
+from collections.abc import Collection
+
+from spiderops.inventory.models import Component
+from spiderops.web._charts import _arrays, _fabric, _hosts, _lustre
+from spiderops.web._charts._chart import Chart
+
+RANGES = ("15m", "1h", "6h", "24h", "7d")
+DEFAULT_RANGE = "1h"
+
+_SUBJECTS = (_hosts, _lustre, _arrays, _fabric)
+_SUMMARY = (*_lustre.SUMMARY, *_arrays.SUMMARY, *_fabric.SUMMARY)
+
+
+def overview_charts(kinds: Collection[str]) -> list[Chart]:
+    """A Lustre site's disks show in its OSTs. Without Lustre, they are the news."""
+    return [chart for chart in (*_SUMMARY, *(() if "ost" in kinds else _hosts.HOST_DISKS)) if chart.kind in kinds]
+
+
+def component_charts(component: Component, kinds_beneath: Collection[str]) -> list[Chart]:
+    """A component's own charts, then those of what lies beneath it."""
+    own = [chart for subject in _SUBJECTS for chart in subject.OWN if chart.kind == component.kind]
+    beneath = [chart for subject in _SUBJECTS for chart in subject.BENEATH.get(component.kind, ())]
+    if not own or component.kind in ("host", "array", "filesystem", "raid_group", "enclosure"):
+        beneath += _SUMMARY
+    charts = [chart.of(component=component.id) for chart in own]
+    return charts + [chart.of(under=component.id) for chart in beneath if chart.kind in kinds_beneath]
