@@ -10,7 +10,7 @@ from celery import Celery
 from celery.signals import beat_init, task_postrun
 
 _PERIOD_SECONDS = {
-    "spiderops.events.tasks.correlate": 3,
+    "spiderops.events.tasks.correlate": 2,
     "spiderops.events.tasks.expire_lines": 3600,
     "spiderops.inventory.tasks.worker_heartbeat": 10,
     "spiderops.inventory.tasks.link_targets_to_volumes": 60,

@@ -3,7 +3,6 @@
 import re
 from argparse import Namespace
 from datetime import UTC, datetime, timedelta
-from zoneinfo import ZoneInfo
 
 from collectors.benchmarks import Benchmark
 from collectors.captures import Capture
@@ -11,7 +10,7 @@ from spiderops.cli._console import UsageError, printable, warn
 from spiderops.cli._database import database, state_folder
 from spiderops.cli._parse import Input
 from spiderops.site import Site, current_site
-from spiderops.times import from_epoch, iso, parse_time
+from spiderops.times import iso, parse_time
 
 
 def ingest(arguments: Namespace) -> int:
@@ -69,13 +68,12 @@ def _store_benchmarks(benchmarks: list[Benchmark], host: str | None, time: datet
 
 
 def _store_logs(logs: list[Capture], host: str | None, time: datetime | None, site: Site) -> None:
-    from spiderops.events.incidents import correlate_pending
-    from spiderops.events.store import store_saved_log
+    from spiderops.events.saved import store_saved_logs
 
-    for log in logs:
-        near, name = time or from_epoch(log.path.stat().st_mtime), printable(str(log.path))
-        sender = host or printable(log.path.name.partition(".")[0])
-        count = store_saved_log(log.log or "", name, sender, ZoneInfo(site.timezone), near, datetime.now(UTC))
-        print(f"{name}: {f'{count} log lines' if count else 'already loaded'}")
-    if logs:
-        correlate_pending(site, datetime.now(UTC))
+    if not logs:
+        return
+    hosts = {log.path: host or printable(log.path.name.partition(".")[0]) for log in logs}
+    for stored in store_saved_logs(hosts, site, near=time):
+        for notice in stored.notices:
+            warn(str(notice))
+        print(printable(f"{stored.path}: {f'{stored.lines} log lines' if stored.lines else 'already loaded'}"))

@@ -1,19 +1,30 @@
 """Running correlation on the lines that wait in the database."""
 
+import re
+from collections.abc import Sequence
 from datetime import datetime
+from operator import itemgetter
+from typing import Any
 
+from ClusterShell.NodeSet import RESOLVER_NOGROUP, NodeSet
 from django.db import transaction
 
-from spiderops.events._correlation import Group, correlate
+from spiderops.events import correlation
+from spiderops.events._surroundings import polled_facts, surroundings
+from spiderops.events.configuration import settings_of
 from spiderops.events.models import CorrelationState, Incident, LineBatch
 from spiderops.events.store import events_of
-from spiderops.inventory.models import Component
-from spiderops.inventory.topology import hosts_by_name
+from spiderops.inventory.models import Heartbeat
 from spiderops.site import Site
 from spiderops.sql import lock
 from spiderops.times import from_epoch, iso
 
-_BATCHES_PER_STEP = 50
+__all__ = ["correlate_pending"]
+
+_BATCHES_PER_STEP = 100
+# While an incident is open, what polling finds is looked at this often.
+_FACT_SECONDS = 10
+_PLAIN_NAME = re.compile(r"[A-Za-z][A-Za-z-]{0,40}[0-9]{0,9}")
 
 
 def correlate_pending(site: Site, now: datetime) -> None:
@@ -27,53 +38,61 @@ def _step(site: Site, now: datetime) -> bool:
     """Commit state, incidents and progress together. True if more lines wait."""
     if not lock("correlation", wait=False):
         return False
-    state, _ = CorrelationState.objects.get_or_create(id=1)
-    batches = list(LineBatch.objects.filter(pending=True).order_by("received_at")[:_BATCHES_PER_STEP])
+    row, _ = CorrelationState.objects.defer("state").get_or_create(id=1)
+    # Read before the batches, so that it cannot vouch for lines that this step has not seen.
+    clock = _heard_until(now.timestamp())
+    batches = list(LineBatch.pending().order_by("sequence")[:_BATCHES_PER_STEP])
+    if not batches and (row.due is None or clock < row.due):
+        return False
     has_backlog = len(batches) == _BATCHES_PER_STEP
-    events = events_of(batches) if batches else []
-    groups = correlate(
-        map(Group.from_json, state.groups),
-        events,
-        _hosts() if events else {},
-        window=site.correlation.window,
-        quiet=site.correlation.quiet,
-        now=None if has_backlog else now.timestamp(),
+    if has_backlog:
+        clock = min(clock, batches[-1].received_at.timestamp())
+    catalogue, topology = surroundings(site)
+    correlator = correlation.Correlator(catalogue, topology, settings_of(site), bytes(row.state))
+    correlator.add(sorted((event for batch in batches for event in events_of(batch)), key=itemgetter(0)))
+    save_incidents(correlator.incidents(clock, polled_facts(topology, now)))
+    due = (
+        min(correlator.due, clock + _FACT_SECONDS)
+        if Incident.objects.filter(status="open").exists()
+        else correlator.due
     )
-    before = {group["key"]: group["event_count"] for group in state.groups}
-    changed = [each for each in groups if each.status != "open" or each.event_count != before.get(each.key)]
-    for group in changed:
-        if group.is_incident:
-            _save_incident(group)
-    if changed:
-        state.groups = [group.to_json() for group in groups if group.status == "open"]
-        state.save()
-    LineBatch.objects.filter(id__in=[batch.id for batch in batches]).update(pending=False)
+    row.state, row.due = correlator.state, None if due == float("inf") else due
+    row.save()
+    LineBatch.objects.filter(id__in=[batch.id for batch in batches]).update(events=None)
     return has_backlog
 
 
-def _hosts() -> dict[str, str]:
-    names = list(Component.objects.filter(kind="host", retired_at=None).values_list("name", flat=True))
-    # Syslog may give the short name where the site file has the full one. An address has no short name.
-    short = {name.partition(".")[0]: name for name in names if not name[0].isdigit()}
-    return short | {name: name for name in names} | hosts_by_name()
+def _heard_until(now: float) -> float:
+    """Silence ends an incident only if someone was listening, and all that was heard is stored."""
+    beats = Heartbeat.objects.filter(part="receiver").values_list("details__stored_until", flat=True)
+    return min(now, max((each for each in beats if each), default=now))
 
 
-def _save_incident(group: Group) -> None:
-    evidence = sorted(group.evidence, key=lambda line: line["time"])
-    Incident.objects.update_or_create(
-        key=group.key,
-        defaults={
-            "start": from_epoch(group.start),
-            "end": from_epoch(group.end),
-            "status": group.status,
-            "severity": group.severity,
-            "layer": group.lead["layer"],
-            "suspect": group.suspect,
-            "summary": group.summary,
-            "advice": group.advice,
-            "targets": sorted(group.targets),
-            "reporter_count": len(group.reporters),
-            "event_count": group.event_count,
-            "evidence": [line | {"time": iso(from_epoch(line["time"]))} for line in evidence],
-        },
-    )
+def save_incidents(incidents: Sequence[correlation.Incident]) -> None:
+    for each in sorted(incidents, key=lambda each: each.status == "merged"):
+        if each.status == "merged":
+            heir = Incident.objects.filter(key=each.merged_into).first()
+            Incident.objects.filter(key=each.key).update(status="merged", merged_into=heir)
+            continue
+        fields = {name: value for name, value in vars(each).items() if name not in ("key", "merged_into")}
+        fields |= {
+            "start": from_epoch(each.start),
+            "end": from_epoch(each.end),
+            "clients": _folded(each.clients),
+            "client_count": len(each.clients),
+            "evidence": _with_iso_times(each.evidence),
+            "timeline": _with_iso_times(each.timeline),
+        }
+        Incident.objects.update_or_create(key=each.key, defaults=fields)
+
+
+def _with_iso_times(rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    return [row | {"time": iso(from_epoch(row["time"]))} for row in rows]
+
+
+def _folded(names: list[str]) -> str:
+    """A name from a log could pass for a range or an operator, so only plain ones are folded."""
+    plain = [name for name in names if _PLAIN_NAME.fullmatch(name)]
+    others = [name for name in names if not _PLAIN_NAME.fullmatch(name)]
+    folded = [str(NodeSet(",".join(plain), resolver=RESOLVER_NOGROUP))] if plain else []
+    return ",".join([*folded, *others])

@@ -1,4 +1,4 @@
-"""The syslog receiver, on UDP and TCP."""
+"""The syslog receiver, on UDP and TCP, and on files that it follows."""
 
 import asyncio
 import contextlib
@@ -10,13 +10,13 @@ import time
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
-from zoneinfo import ZoneInfo
 
 from django import db
 
 from collectors.logs import MAX_LINE_BYTES, Deframer
 from collectors.text import decode
-from spiderops.events.store import Lines, store_lines
+from spiderops.events._follow import Follower
+from spiderops.events.store import Lines, LineStore
 from spiderops.inventory.models import Heartbeat
 from spiderops.site import Site
 from spiderops.spool import Item, Outbox
@@ -32,7 +32,10 @@ class Receiver(asyncio.DatagramProtocol):
     def __init__(self, site: Site, port: int, folder: Path) -> None:
         self._address = (site.syslog.listen, port)
         self._networks = site.syslog.allow
-        self._zone = ZoneInfo(site.timezone)
+        self._store = LineStore(site)
+        self._follower = Follower(site.syslog.follow, socket.gethostname(), LineStore(site))
+        self._has_files, self._files_read_at = bool(site.syslog.follow), 0.0
+        self._stored_until = 0.0
         self._outbox = Outbox(folder, self._deliver, group_size=5)
         self._lines: list[tuple[str, str]] = []
         self._refused = 0
@@ -41,13 +44,16 @@ class Receiver(asyncio.DatagramProtocol):
     def run(self, stop: threading.Event) -> None:
         flushed = threading.Event()
         writer = threading.Thread(target=self._outbox.run, args=(flushed,))
+        follower = threading.Thread(target=self._follow, args=(flushed,))
         writer.start()
+        follower.start()
         try:
             asyncio.run(self._serve(stop))
         finally:
             self._flush()
             flushed.set()
             writer.join()
+            follower.join()
 
     def datagram_received(self, data: bytes, address: tuple[Any, ...]) -> None:
         if self._admit(address[0]):
@@ -69,6 +75,8 @@ class Receiver(asyncio.DatagramProtocol):
         with contextlib.closing(writer), contextlib.suppress(OSError, asyncio.CancelledError):
             while self._admit(sender) and (data := await reader.read(2**16)):
                 self._add(sender, deframer.feed(data))
+                # A sender that always has more must not starve the others.
+                await asyncio.sleep(0)
         self._add(sender, deframer.finish())
 
     def _admit(self, sender: str) -> bool:
@@ -96,12 +104,39 @@ class Receiver(asyncio.DatagramProtocol):
 
     def _deliver(self, items: list[Item]) -> None:
         for item in items:
-            store_lines(Lines(**item), self._zone)
+            self._store.store(Lines(**item))
+            self._stored_until = item["received_at"]
+
+    def _follow(self, stop: threading.Event) -> None:
+        is_failing = False
+        while self._has_files and not stop.is_set():
+            started = time.time()
+            try:
+                if self._follower.step():
+                    continue
+                self._files_read_at, is_failing = started, False
+            except Exception as error:
+                if not is_failing:
+                    _log.warning("cannot store followed lines, so they wait in their files: %s", error)
+                is_failing = True
+                db.connection.close()
+            stop.wait(_FLUSH_SECONDS)
+        db.connection.close()
+
+    def _status(self) -> dict[str, object]:
+        until = time.time() - _FLUSH_SECONDS if self._outbox.is_idle else self._stored_until
+        return {
+            "dropped": self._outbox.dropped,
+            "refused": self._refused,
+            "unreadable": dict(list(self._follower.errors.items())[:10]),
+            # Never 0, which would read as unknown.
+            "stored_until": max(1, min(until, self._files_read_at) if self._has_files else until),
+        }
 
     def _keep_beating(self, stop: threading.Event) -> None:
         while not stop.is_set():
             try:
-                Heartbeat.beat("receiver", socket.gethostname(), dropped=self._outbox.dropped, refused=self._refused)
+                Heartbeat.beat("receiver", socket.gethostname(), **self._status())
             except Exception as error:
                 _log.warning("cannot record a heartbeat: %s", error)
                 db.connection.close()

@@ -1,21 +1,29 @@
-"""Log lines into the database and out again."""
+"""Log lines into the database."""
 
+import json
 import uuid
-from collections.abc import Iterator, Sequence
+import zlib
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from datetime import datetime, timedelta, tzinfo
+from datetime import datetime
 from typing import Any
+from zoneinfo import ZoneInfo
 
 from django.db import transaction
+from django.db.models import Max
 
-from collectors.logs import CATALOGUE, MAX_LINE_BYTES, classify, parse_line
-from spiderops.events._correlation import Event
-from spiderops.events.models import LineBatch
+from collectors.logs import Entry, HeaderParser, Reader, Template, Templates
+from spiderops.events._clocks import Clocks
+from spiderops.events.configuration import catalogue_of
+from spiderops.events.correlation import Event, condense
+from spiderops.events.models import LineBatch, LogTemplate
 from spiderops.metrics import partitions
-from spiderops.sql import copy_rows, execute
+from spiderops.site import Site
+from spiderops.sql import copy_rows, execute, lock
 from spiderops.times import from_epoch
 
-__all__ = ["TABLE", "Lines", "events_of", "store_lines", "store_saved_log"]
+__all__ = ["TABLE", "LineStore", "Lines"]
 
 TABLE = "log_lines"
 _COLUMNS = {
@@ -24,11 +32,10 @@ _COLUMNS = {
     "number": "int4",
     "event_time": "timestamptz",
     "logged_at": "timestamptz",
-    **dict.fromkeys(("host", "program", "message", "kind", "target", "peer", "device"), "text"),
+    **dict.fromkeys(("host", "program", "message", "kind", "part", "template", "target", "peer", "device"), "text"),
 }
-# A live line this far from its arrival has a wrong clock or zone.
-_MAX_CLOCK_ERROR = timedelta(minutes=5)
-_LINES_PER_SAVED_BATCH = 20_000
+# Longer names would not fit an index.
+_MAX_NAME = 255
 
 
 @dataclass(kw_only=True)
@@ -41,65 +48,103 @@ class Lines:
     lines: list[tuple[str, str]]
     id: str = field(default_factory=lambda: str(uuid.uuid4()))
     file: str = ""
-    first_number: int = 1
 
     def to_json(self) -> dict[str, Any]:
         return vars(self)
 
 
-@transaction.atomic
-def store_lines(batch: Lines, zone: tzinfo, near: datetime | None = None) -> int:
-    """Store a batch unless it is stored already. `near` is about when a saved log was written."""
-    received = from_epoch(batch.received_at)
-    if not LineBatch.objects.get_or_create(id=batch.id, defaults={"received_at": received, "file": batch.file})[1]:
-        return 0
-    rows = list(_rows(batch, received, zone, near))
+class LineStore:
+    """For live lines, in the order of their arrival. It remembers each host's latest lines and clock."""
+
+    def __init__(self, site: Site) -> None:
+        self._headers, self._catalogue = HeaderParser(0, ZoneInfo(site.timezone)), catalogue_of(site)
+        self._clocks = Clocks()
+        self._reader: Reader | None = None
+
+    @transaction.atomic
+    def store(self, batch: Lines) -> None:
+        """A batch that is already stored is left out."""
+        if LineBatch.objects.filter(id=batch.id).exists():
+            return
+        self._reader = self._reader or Reader(self._headers, self._catalogue, stored_templates())
+        self._headers.near = batch.received_at
+        entries = [entry for entry in self._reader.read(batch.lines) if entry.text.strip()]
+        logged = [entry.time for entry in entries]
+        self._clocks.correct(entries, batch.received_at)
+        write_batch(uuid.UUID(batch.id), from_epoch(batch.received_at), batch.file, entries, logged, condense(entries))
+
+
+def stored_templates() -> Templates:
+    rows = LogTemplate.objects.values_list("id", "program", "text")
+    return Templates(Template(name, program, text.split(" ")) for name, program, text in rows)
+
+
+def events_of(batch: LineBatch) -> list[Event]:
+    events: list[Event] = json.loads(zlib.decompress(batch.events)) if batch.events else []
+    return events
+
+
+def write_batch(
+    batch_id: uuid.UUID,
+    received: datetime,
+    file: str,
+    entries: Sequence[Entry],
+    logged: Sequence[float | None],
+    events: list[Event],
+) -> None:
+    """`logged` is the time that each line gave itself. Call it within a transaction."""
+    moments = {time: time and from_epoch(time) for time in {*logged, *(entry.time for entry in entries)}}
+    rows = [
+        (
+            *(received, batch_id, entry.line, moments[entry.time], moments[own_time], entry.host[:_MAX_NAME]),
+            *(entry.program, entry.message, entry.kind and entry.kind.name, entry.part),
+            *(entry.template and entry.template.id, entry.target, entry.peer, entry.device),
+        )
+        for entry, own_time in zip(entries, logged, strict=True)
+    ]
     partitions.prepare(TABLE, [received])
     copy_rows(TABLE, _COLUMNS, rows)
-    return len(rows)
-
-
-def _rows(batch: Lines, received: datetime, zone: tzinfo, near: datetime | None) -> Iterator[tuple[Any, ...]]:
-    batch_id, event_time = uuid.UUID(batch.id), near or received
-    for number, (sender, text) in enumerate(batch.lines, batch.first_number):
-        if not text.strip():
-            continue
-        line = parse_line(text, near or received, zone)
-        if near:
-            # In a saved log, a line without a time continues the one before it.
-            event_time = line.time or event_time
-        else:
-            event_time = line.time if line.time and abs(line.time - received) < _MAX_CLOCK_ERROR else received
-        host = sender if line.host in (None, "localhost") else line.host
-        meaning = classify(line.message)
-        named = (meaning.kind and meaning.kind.name, meaning.target, meaning.peer, meaning.device)
-        yield received, batch_id, number, event_time, line.time, host, line.program, line.message, *named
-
-
-def store_saved_log(text: str, file: str, host: str, zone: tzinfo, near: datetime, now: datetime) -> int:
-    """Return how many lines were new. The same text from the same host is stored once."""
-    lines = [line[:MAX_LINE_BYTES] for line in text.split("\n")]
-    stored = 0
-    for first in range(0, len(lines), _LINES_PER_SAVED_BATCH):
-        part = lines[first : first + _LINES_PER_SAVED_BATCH]
-        batch = Lines(
-            id=str(uuid.uuid5(uuid.NAMESPACE_OID, "\n".join([host, str(first), *part]))),
-            # Batches are correlated in the order of this time.
-            received_at=now.timestamp() + first / _LINES_PER_SAVED_BATCH / 1000,
-            lines=[(host, line) for line in part],
-            file=file,
-            first_number=first + 1,
-        )
-        stored += store_lines(batch, zone, near)
-    return stored
-
-
-def events_of(batches: Sequence[LineBatch]) -> list[Event]:
-    """The batches' lines that are of a known kind."""
-    rows = execute(
-        f"SELECT extract(epoch FROM event_time)::float8, host, kind, target, peer, device, message FROM {TABLE} "
-        "WHERE time = ANY(%s::timestamptz[]) AND batch = ANY(%s::uuid[]) AND kind = ANY(%s) "
-        "ORDER BY time, batch, number",
-        [[batch.received_at for batch in batches], [batch.id for batch in batches], list(CATALOGUE)],
+    packed = zlib.compress(json.dumps(events).encode(), 1) if events else None
+    unparsed = sum(
+        time is None and entry.uptime is None and not entry.program for entry, time in zip(entries, logged, strict=True)
     )
-    return [Event(time, host, CATALOGUE[kind], *rest) for time, host, kind, *rest in rows]
+    # Held to the commit, so that sequence numbers become visible in order.
+    lock("line-batches")
+    _count_templates(entries)
+    LineBatch.objects.create(
+        id=batch_id,
+        sequence=(LineBatch.objects.aggregate(last=Max("sequence"))["last"] or 0) + 1,
+        received_at=received,
+        file=file,
+        lines=len(entries),
+        unparsed=unparsed,
+        events=packed,
+    )
+
+
+def _count_templates(entries: Sequence[Entry]) -> None:
+    counts: Counter[Template] = Counter()
+    first: dict[Template, Entry] = {}
+    last: dict[Template, Entry] = {}
+    for entry in entries:
+        if template := entry.template:
+            counts[template] += entry.count
+            first.setdefault(template, entry)
+            last[template] = entry
+    rows = [
+        (each.id, each.program, each.text, first[each].message[:1000], first[each].time, last[each].time, count)
+        for each, count in counts.items()
+    ]
+    if rows:
+        execute(
+            """
+            INSERT INTO events_logtemplate AS held (id, program, text, sample, first_seen, last_seen, count)
+            SELECT r->>0, min(r->>1), min(r->>2), min(r->>3), to_timestamp(min((r->>4)::float8)),
+                to_timestamp(max((r->>5)::float8)), sum((r->>6)::bigint)
+            FROM jsonb_array_elements(%s) AS r GROUP BY 1
+            ON CONFLICT (id) DO UPDATE SET text = excluded.text, count = held.count + excluded.count,
+                first_seen = least(held.first_seen, excluded.first_seen),
+                last_seen = greatest(held.last_seen, excluded.last_seen)
+            """,
+            [json.dumps(rows)],
+        )

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field, field_validator
 
-from spiderops.site._fields import Nodes, Section
+from spiderops.site._fields import ExistingFile, Nodes, Section
 
 
 def _at_least_two(nodes: tuple[str, ...]) -> tuple[str, ...]:
@@ -19,6 +19,11 @@ class Topology(Section):
     volumes: dict[str, str] = Field(default_factory=dict)
     #: Servers that take over each other's targets. What is given here replaces what is discovered.
     failover_pairs: tuple[Annotated[Nodes, AfterValidator(_at_least_two)], ...] = ()
+    #: By family and name: the nodes that share a router, a switch, a cabinet or anything else.
+    groups: dict[str, dict[str, Nodes]] = Field(default_factory=dict)
+    nodes_file: ExistingFile | None = None
+    #: The size of each dimension of an interconnect that wraps around.
+    torus: tuple[Annotated[int, Field(ge=1)], ...] = ()
 
     @field_validator("failover_pairs")
     @classmethod

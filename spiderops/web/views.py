@@ -9,7 +9,6 @@ from django.shortcuts import get_object_or_404, render
 from django.utils import timezone
 
 from spiderops.alerts.checks import open_problems
-from spiderops.events.models import Incident
 from spiderops.inventory import topology
 from spiderops.inventory.api import ComponentFilter, matching_components
 from spiderops.inventory.models import Component, Heartbeat, Source
@@ -127,19 +126,6 @@ def component(request: HttpRequest, component_id: int) -> HttpResponse:
         ),
     }
     return render(request, "web/component.html", context | _range(request))
-
-
-def incidents(request: HttpRequest) -> HttpResponse:
-    rows = Incident.objects.exclude(status="merged").order_by("-start", "-id")
-    return render(request, "web/incidents.html", _page(request, rows))
-
-
-def incident(request: HttpRequest, incident_id: int) -> HttpResponse:
-    shown = get_object_or_404(Incident, id=incident_id)
-    involved = Component.objects.filter(name__in=[shown.suspect.partition(" ")[0], *shown.targets]).order_by(
-        "kind", "name"
-    )
-    return render(request, "web/incident.html", {"incident": shown, "involved": involved[:_MAX_LINKS]})
 
 
 def sources(request: HttpRequest) -> HttpResponse:

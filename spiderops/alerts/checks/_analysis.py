@@ -31,7 +31,7 @@ def check_incidents(context: Context) -> Result:
     # Silence means nothing while nobody listens.
     if stopped := [part for part in Heartbeat.parts_not_ready() if part != "poller"]:
         problems.append(Problem("unknown", f"logs are not watched: no {' and no '.join(stopped)}", is_echo=True))
-    elif LineBatch.objects.filter(pending=True, received_at__lt=now - _MAX_CORRELATION_LAG).exists():
+    elif LineBatch.pending().filter(received_at__lt=now - _MAX_CORRELATION_LAG).exists():
         problems.append(Problem("unknown", "correlation is minutes behind the logs", "See the worker's log."))
     return Result("incidents", None, problems)
 

@@ -1,3 +1,4 @@
+import django.db.models.deletion
 from django.db import migrations, models
 
 
@@ -10,20 +11,42 @@ class Migration(migrations.Migration):
         migrations.CreateModel(
             name="CorrelationState",
             fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("state", models.BinaryField(default=b"")),
+                ("due", models.FloatField(null=True)),
+            ],
+        ),
+        migrations.CreateModel(
+            name="FollowedFile",
+            fields=[
                 (
-                    "id",
-                    models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID"),
+                    "pk",
+                    models.CompositePrimaryKey(
+                        "receiver", "path", blank=True, editable=False, primary_key=True, serialize=False
+                    ),
                 ),
-                ("groups", models.JSONField(default=list)),
+                ("receiver", models.TextField()),
+                ("path", models.TextField()),
+                ("head", models.BinaryField()),
+                ("offset", models.BigIntegerField()),
+            ],
+        ),
+        migrations.CreateModel(
+            name="LogTemplate",
+            fields=[
+                ("id", models.TextField(primary_key=True, serialize=False)),
+                ("program", models.TextField(blank=True)),
+                ("text", models.TextField()),
+                ("sample", models.TextField()),
+                ("first_seen", models.DateTimeField()),
+                ("last_seen", models.DateTimeField()),
+                ("count", models.BigIntegerField()),
             ],
         ),
         migrations.CreateModel(
             name="Incident",
             fields=[
-                (
-                    "id",
-                    models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID"),
-                ),
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 ("key", models.TextField(unique=True)),
                 ("start", models.DateTimeField(db_index=True)),
                 ("end", models.DateTimeField()),
@@ -31,28 +54,38 @@ class Migration(migrations.Migration):
                 ("severity", models.TextField()),
                 ("layer", models.TextField()),
                 ("suspect", models.TextField()),
+                ("node", models.TextField()),
+                ("kind", models.TextField()),
                 ("summary", models.TextField()),
                 ("advice", models.TextField()),
                 ("targets", models.JSONField()),
-                ("reporter_count", models.IntegerField()),
+                ("clients", models.TextField(blank=True)),
+                ("client_count", models.IntegerField()),
+                ("jobs", models.JSONField()),
                 ("event_count", models.BigIntegerField()),
                 ("evidence", models.JSONField()),
+                ("timeline", models.JSONField()),
+                (
+                    "merged_into",
+                    models.ForeignKey(null=True, on_delete=django.db.models.deletion.PROTECT, to="events.incident"),
+                ),
             ],
         ),
         migrations.CreateModel(
             name="LineBatch",
             fields=[
                 ("id", models.UUIDField(primary_key=True, serialize=False)),
+                ("sequence", models.BigIntegerField(unique=True)),
                 ("received_at", models.DateTimeField(db_index=True)),
                 ("file", models.TextField(blank=True)),
-                ("pending", models.BooleanField(default=True)),
+                ("lines", models.IntegerField()),
+                ("unparsed", models.IntegerField()),
+                ("events", models.BinaryField(null=True)),
             ],
             options={
                 "indexes": [
                     models.Index(
-                        condition=models.Q(("pending", True)),
-                        fields=["received_at"],
-                        name="pending_line_batches",
+                        condition=models.Q(("events__isnull", False)), fields=["sequence"], name="pending_line_batches"
                     )
                 ],
             },

@@ -7,7 +7,8 @@ from spiderops.metrics.partitions import create_table
 _COLUMNS = """
     time timestamptz NOT NULL, event_time timestamptz NOT NULL, logged_at timestamptz,
     batch uuid NOT NULL, number integer NOT NULL,
-    host text NOT NULL, program text, message text NOT NULL, kind text, target text, peer text, device text
+    host text NOT NULL, program text, message text NOT NULL,
+    kind text, part text, template text, target text, peer text, device text
 """
 
 
@@ -17,4 +18,6 @@ class Migration(migrations.Migration):
     operations = [
         migrations.RunPython(lambda *_: create_table("log_lines", _COLUMNS, 86400)),
         migrations.RunSQL("CREATE INDEX ON log_lines (time)"),
+        migrations.RunSQL("CREATE INDEX ON log_lines (event_time)"),
+        migrations.RunSQL("CREATE INDEX ON log_lines (host, event_time)"),
     ]
