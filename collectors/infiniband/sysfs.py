@@ -5,6 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import PurePath
 
+from collectors.infiniband._counters import COUNTERS, put_count
+from collectors.infiniband._lines import lines_by_host, recogniser
+from collectors.infiniband._ports import ADAPTER, COUNTED
 from collectors.records import Record, Report, Value
 from collectors.sources import ServerSource
 from collectors.text import count, excerpt
@@ -12,7 +15,6 @@ from collectors.transports import CommandResult
 
 __all__ = ["INFINIBAND", "looks_like_sysfs_listing", "parse_sysfs_files", "parse_sysfs_listing", "sysfs_name"]
 
-_SOURCE = "infiniband"
 _DEVICE_FILES = {"node_guid": "guid", "fw_ver": "firmware", "hca_type": "model", "board_id": "board"}
 _PORT_FILES = ("state", "phys_state", "rate", "link_layer", "lid")
 _PATH = (
@@ -23,27 +25,12 @@ _FILE = re.compile(rf"(?P<tree>(?:.*?/)??)(?:sys/)?(?:class/)?(?:infiniband/)?{_
 _LINE = re.compile(rf"(?:[^:]*/)?{_PATH}:(?P<text>.*)")
 _RATE = re.compile(r"(?P<gigabits>[0-9]{1,6}(?:\.[0-9]+)?) Gb/sec(?: \((?P<lanes>[0-9]{1,3})X(?: (?P<speed>\w+))?\))?")
 
-# File: the value's name and the counter's width in bits. Counters stop at their maximum.
-_COUNTERS = {
-    "port_xmit_data": ("transmit_bytes", 32),
-    "port_rcv_data": ("receive_bytes", 32),
-    "port_xmit_packets": ("transmit_packets", 32),
-    "port_rcv_packets": ("receive_packets", 32),
-    "port_xmit_wait": ("transmit_wait", 32),
-    "symbol_error": ("symbol_errors", 16),
-    "link_error_recovery": ("link_recoveries", 8),
-    "link_downed": ("link_downs", 8),
-    "port_rcv_errors": ("receive_errors", 16),
-    "port_rcv_remote_physical_errors": ("remote_physical_errors", 16),
-    "port_rcv_switch_relay_errors": ("relay_errors", 16),
-    "port_xmit_discards": ("transmit_discards", 16),
-    "port_xmit_constraint_errors": ("transmit_constraint_errors", 8),
-    "port_rcv_constraint_errors": ("receive_constraint_errors", 8),
-    "local_link_integrity_errors": ("link_integrity_errors", 4),
-    "excessive_buffer_overrun_errors": ("buffer_overruns", 4),
-    "VL15_dropped": ("vl15_dropped", 16),
-}
-_BYTES_PER_WORD = 4
+_COUNTER_FILES = {counter.file for counter in COUNTERS}
+# Of the many that mlx5 has, these tell of retries and failed requests.
+_POLLED_HW_COUNTERS = (
+    *("out_of_buffer", "out_of_sequence", "packet_seq_err", "duplicate_request", "implied_nak_seq_err"),
+    *("local_ack_timeout_err", "rnr_nak_retry_err", "req_cqe_error", "resp_cqe_error"),
+)
 
 #: A file's text, and the file and line that it came from.
 _Entry = tuple[str, str, int]
@@ -55,8 +42,7 @@ def sysfs_name(path: PurePath) -> tuple[str, str] | None:
     return (found["tree"], found["name"]) if found else None
 
 
-def looks_like_sysfs_listing(text: str) -> bool:
-    return bool(re.search(r"^[^\s:]*/ports/[0-9]+/(state|rate|counters/\w+):", text, re.MULTILINE))
+looks_like_sysfs_listing = recogniser(r"[^\s:]{0,300}/ports/[0-9]+/(?:state|rate|(?:hw_)?counters/\w+):")
 
 
 def parse_sysfs_files(files: Iterable[tuple[str, str, str]]) -> Report:
@@ -66,7 +52,13 @@ def parse_sysfs_files(files: Iterable[tuple[str, str, str]]) -> Report:
 
 
 def parse_sysfs_listing(text: str, file: str = "/sys/class/infiniband") -> Report:
-    return _parse_lines((line, file, number) for number, line in enumerate(text.split("\n"), 1))
+    report = Report()
+    for host, lines in lines_by_host(text).items():
+        own = _parse_lines((line, file, number) for number, line in lines)
+        for record in own.records if host else ():
+            record.id["host"] = host
+        report.extend(own)
+    return report
 
 
 def _parse_lines(lines: Iterable[_Entry]) -> Report:
@@ -76,7 +68,7 @@ def _parse_lines(lines: Iterable[_Entry]) -> Report:
     for line, file, number in lines:
         found = _LINE.fullmatch(line.strip())
         if not found:
-            if line.strip() and "/" not in line.partition(":")[0]:
+            if "/" not in line.partition(":")[0] or ":" not in line:
                 report.warn(file, number, f"not a path:value line: {excerpt(line)}")
         elif found["device_file"]:
             devices[found["device"]][_DEVICE_FILES[found["device_file"]]] = found["text"].strip()
@@ -87,7 +79,7 @@ def _parse_lines(lines: Iterable[_Entry]) -> Report:
                 number,
             )
     for (device, port), files in sorted(ports.items()):
-        record = Record("port", _SOURCE, {"device": device, "port": port, **devices[device]})
+        record = Record(ADAPTER, COUNTED, {"device": device, "port": port, **devices[device]})
         _add_link_state(record, {name: entry[0] for name, entry in files.items()})
         _add_counters(record, files, report)
         report.records.append(record)
@@ -110,24 +102,18 @@ def _add_link_state(record: Record, texts: dict[str, str]) -> None:
 
 
 def _add_counters(record: Record, files: dict[str, _Entry], report: Report) -> None:
-    saturated = []
-    for name, (key, bits) in _COUNTERS.items():
+    for counter in COUNTERS:
         # Old mlx4 drivers keep the wide versions apart.
-        wide = files.get(f"counters_ext/{name}_64")
-        number = _read_count(wide or files.get(f"counters/{name}"), name, report)
-        if number is None:
-            continue
-        record.values[key] = number * _BYTES_PER_WORD if name.endswith("_data") else number
-        if number == 2**64 - 1 or (number == 2**bits - 1 and not wide):
-            saturated.append(key)
+        wide = files.get(f"counters_ext/{counter.file}_64")
+        number = _read_count(wide or files.get(f"counters/{counter.file}"), counter.file, report)
+        if number is not None:
+            put_count(record.values, counter, number, is_wide=bool(wide))
     for path, entry in files.items():
         folder, _, name = path.partition("/")
-        is_extra = folder == "hw_counters" or (folder == "counters" and name not in _COUNTERS)
+        is_extra = folder == "hw_counters" or (folder == "counters" and name not in _COUNTER_FILES)
         # `lifespan` is a cache setting.
         if is_extra and name != "lifespan" and (number := _read_count(entry, name, report)) is not None:
             record.values.setdefault(name, number)
-    if saturated:
-        record.values["saturated"] = saturated
 
 
 def _read_count(entry: _Entry | None, name: str, report: Report) -> int | None:
@@ -143,7 +129,12 @@ def _read_count(entry: _Entry | None, name: str, report: Report) -> int | None:
 def _command(_sudo: str) -> str:
     # Each counter read is a query to the adapter, so only the files that are stored get read.
     device_files = " ".join(f"*/{name}" for name in _DEVICE_FILES)
-    port_files = (*_PORT_FILES, *(f"counters/{name}" for name in _COUNTERS), "counters_ext/port_[xr]*_64")
+    port_files = (
+        *_PORT_FILES,
+        *(f"counters/{counter.file}" for counter in COUNTERS),
+        "counters_ext/port_[xr]*_64",
+        *(f"hw_counters/{name}" for name in _POLLED_HW_COUNTERS),
+    )
     listed = " ".join(f"*/ports/*/{name}" for name in port_files)
     return f"cd /sys/class/infiniband 2>/dev/null || exit 0; grep -s -H . {device_files} {listed}"
 
@@ -152,8 +143,9 @@ def _parse_reply(result: CommandResult) -> Report:
     # grep's status 2 only says that some file was absent or unreadable, which is normal here.
     result.require_status(0, 1, 2)
     report = parse_sysfs_listing(result.stdout)
-    report.complete.add(_SOURCE)
+    if not report.notices:
+        report.complete.add(COUNTED)
     return report
 
 
-INFINIBAND = ServerSource(_SOURCE, _command, "/proc/devices", _parse_reply)
+INFINIBAND = ServerSource("infiniband", _command, "/proc/devices", _parse_reply)

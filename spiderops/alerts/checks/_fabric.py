@@ -1,84 +1,93 @@
-"""The check on the servers' InfiniBand ports."""
+"""The check on InfiniBand ports, cables and switches. A cable has one problem at most: the worst."""
 
-from datetime import datetime, timedelta
+from collections.abc import Iterator, Mapping
 
-from spiderops.alerts.checks._readings import ago, as_of, expected, staleness
-from spiderops.alerts.results import Problem, Result, Status
+from django.db.models import Q, QuerySet
+from django.db.models.fields.json import KeyTransform
+
+from spiderops.alerts.checks import _fabric_errors as errors
+from spiderops.alerts.checks import _fabric_outages as outages
+from spiderops.alerts.checks import _fabric_rates as rates
+from spiderops.alerts.checks._fabric_cables import Cable, cables_of
+from spiderops.alerts.checks._readings import expected, staleness
+from spiderops.alerts.results import Problem, Result
 from spiderops.alerts.rules import Check, Context
-from spiderops.inventory.models import Reading
-from spiderops.metrics.families import FAMILIES, FIVE_MINUTE
-from spiderops.sql import execute
-from spiderops.times import floor_time
+from spiderops.inventory.models import Component, Reading
 
-# Counters that point at the link itself, and how much growth in an hour is still normal.
-# 120 symbol errors an hour is about the bit error rate of 1e-12 that the standard allows.
-_ALLOWED_PER_HOUR = {
-    "symbol_errors": 120,
-    "link_recoveries": 10,
-    # A reboot of either end drops the link once or twice.
-    "link_downs": 2,
-    "transmit_discards": 360_000,
-    "receive_errors": 100,
-    "link_integrity_errors": 0,
-    "buffer_overruns": 0,
-}
-_TRAFFIC = ("transmit_bytes", "receive_bytes", "transmit_packets", "receive_packets", "transmit_wait")
+_FROM_ITS_HOST = Q(aspect="infiniband", component__attributes__has_key="device")
+# Ports that were never cabled stay down for ever.
+_WAS_UP = Q(component__attributes__has_key="seen_active")
+# The readings of a large fabric are too many to load, so the database picks those that may show a fault.
+_IS_SUSPECT = (
+    Q(missing_since__isnull=False)
+    | Q(values__has_key="saturated")
+    | Q(values__supported_rate_bytes_per_second__gt=KeyTransform("rate_bytes_per_second", "values"))
+    | (Q(values__has_key="rate") & ~Q(values__has_key="supported_rate"))
+    | Q(values__state__in=("DOWN", "INIT", "ARMED"), component__attributes__peer_kind="switch_port")
+)
 
 
-def check_ports(context: Context) -> Result:
-    now = context.now
-    # Ports that were never cabled stay down for ever.
-    readings = expected("port").filter(component__attributes__seen_active=True)
-    ports, growth = list(readings.order_by("component__name")), _growth_in_last_hour(now)
-    problems = []
-    for reading in ports:
-        if fault := _fault(reading, growth.get(reading.component_id, {}), now):
-            status, text, advice = fault
-            text = f"port {reading.component} {text}{as_of(reading, now)}"
-            problems.append(Problem(status, text, advice, reading.component_id))
-    return Result("InfiniBand ports", len(ports), problems + staleness(readings, now, ["infiniband"]))
+def check_fabric(context: Context) -> Result:
+    # Some saved output gives no state, so it cannot show that a port was up.
+    is_saved = ~Q(source__mode="polled")
+    watched = expected("port", "switch_port").filter(_WAS_UP | (is_saved & ~_FROM_ITS_HOST))
+    own = list(watched.filter(_FROM_ITS_HOST).order_by("component__name"))
+    growth = errors.growing(context)
+    erring = list(Component.objects.filter(id__in=growth, retired_at=None))
+    cables = cables_of([reading.component for reading in own] + erring)
+    swept = _swept(watched.exclude(_FROM_ITS_HOST), own, cables)
+    cables |= cables_of(reading.component for reading in swept if reading.component_id not in cables)
+
+    links = [reading for reading in swept if reading.aspect != "infiniband" or "state" in reading.values]
+    faults = outages.down_at_switches(context, links, own, cables) | outages.down_at_hosts(context, own, cables)
+    grown = {cable: errors.errors_on(context, cable, growth) for cable in (cables[port.id] for port in erring)}
+    slow = {cable: each for cable, each in rates.shortfalls(context, own, links, cables).items() if cable not in faults}
+    common = list(_slow_by_design(context, slow, watched))
+    for cable, shortfall in slow.items():
+        faults[cable] = shortfall.problem(context, "; it also counts errors" if grown.get(cable) else "")
+    faults = {cable: problem for cable, problem in grown.items() if problem} | faults
+    stopped = [
+        reading
+        for reading in (*own, *swept)
+        if "saturated" in reading.values and not reading.missing_since and cables[reading.component_id] not in faults
+    ]
+    problems = [
+        *outages.lost_switches(context, links),
+        *sorted(faults.values(), key=lambda problem: problem.text),
+        *common,
+        *errors.saturation(context, stopped, cables),
+        # A port's counters may go unread while its node reboots, but its link is listed in every sweep.
+        *staleness(
+            watched.filter(_FROM_ITS_HOST | is_saved | ~Q(aspect="infiniband")),
+            context.now,
+            ["infiniband", "fabric-sweep"],
+        ),
+    ]
+    return Result("InfiniBand ports", watched.values("component_id").distinct().count(), problems)
 
 
-def _fault(reading: Reading, growth: dict[str, float], now: datetime) -> tuple[Status, str, str] | None:
-    if reading.missing_since:
-        return (
-            "critical",
-            f"went missing {ago(reading.missing_since, now)}",
-            "Check the adapter and its driver.",
-        )
-    if "state" not in reading.values:
-        return "unknown", "gave no state", ""
-    if (state := reading.values["state"]) != "ACTIVE":
-        advice = "Check the subnet manager." if state == "INIT" else "Check its cable and its switch port."
-        return "critical", f"is {state}", advice
-    if grown := [
-        f"{growth[name]:.0f} {name}" for name, most in _ALLOWED_PER_HOUR.items() if growth.get(name, 0) > most
-    ]:
-        return (
-            "warning",
-            f"had {', '.join(grown).replace('_', ' ')} in the last hour",
-            "Reseat or replace its cable.",
-        )
-    if stopped := [name for name in reading.values.get("saturated", []) if name not in _TRAFFIC]:
-        text = f"has stopped counting {', '.join(stopped).replace('_', ' ')} at the counter's maximum"
-        return "warning", text, "New errors cannot be seen until someone clears the port's counters."
-    return None
+def _swept(readings: QuerySet[Reading], own: list[Reading], cables: Mapping[int, Cable]) -> list[Reading]:
+    """What the fabric says of suspect ports, and of the switch ports that face the polled hosts."""
+    facing = [far.id for reading in own if (far := cables[reading.component_id].far)]
+    wanted = _IS_SUSPECT | Q(component_id__in=facing, values__has_key="state")
+    return list(readings.filter(wanted).order_by("component__name"))
 
 
-def _growth_in_last_hour(now: datetime) -> dict[int, dict[str, float]]:
-    """From rollups as far as they are surely complete, and raw rows after that."""
-    family, columns = FAMILIES["port"], ", ".join(_ALLOWED_PER_HOUR)
-    split = floor_time(now - timedelta(minutes=3), FIVE_MINUTE.seconds)
-    rows = execute(
-        f"""
-        SELECT component_id, {", ".join(f"coalesce(sum({name}), 0)" for name in _ALLOWED_PER_HOUR)} FROM (
-            SELECT component_id, {columns} FROM {family.table(FIVE_MINUTE)} WHERE time >= %(start)s AND time < %(split)s
-            UNION ALL SELECT component_id, {columns} FROM {family.table()} WHERE time >= %(split)s
-        ) AS rows WHERE greatest({columns}) > 0 GROUP BY 1
-        """,
-        {"start": now - timedelta(hours=1), "split": split},
-    )
-    return {port: dict(zip(_ALLOWED_PER_HOUR, sums, strict=True)) for port, *sums in rows}
+def _slow_by_design(
+    context: Context, slow: dict[Cable, rates.Shortfall], readings: QuerySet[Reading]
+) -> Iterator[Problem]:
+    """One problem where most links that could have some rate have the same lower one. Those leave `slow`."""
+    for (rate, supported), group in rates.slow_alike(slow.values()).items():
+        if len(group) > readings.filter(component__kind="switch_port", values__rate=supported).count():
+            for each in group:
+                del slow[each.cable]
+            yield rates.common_problem(context, rate, supported, group)
 
 
-CHECKS = (Check("infiniband", check_ports, ()),)
+CHECKS = (
+    Check(
+        "infiniband",
+        check_fabric,
+        (outages.PORT_DOWN, errors.LINK_ERRORS, rates.LINK_DEGRADED, errors.COUNTER_SATURATED),
+    ),
+)

@@ -89,7 +89,7 @@ def test_a_failed_disk_and_a_bad_cable_are_each_one_problem(simulator, poll_site
     simulator.faults.inject("link-errors", "oss1")
     poll_site()
     assert CHECKS["raid"](now()).summary == f"disk {serial} in ef1/tray2/slot1 (atlas1-OST0000) has failed"
-    assert CHECKS["infiniband"](now()).summary == "port oss1/mlx5_0/1 had 250 symbol errors in the last hour"
+    assert "between oss1/mlx5_0/1 and leaf1/1 had 250 symbol errors" in CHECKS["infiniband"](now()).summary
 
 
 def test_a_hung_source_delays_no_other(simulator, tmp_path):
