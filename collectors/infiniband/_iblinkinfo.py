@@ -29,7 +29,7 @@ _SPEED = re.compile(r"\b([0-9]{1,3})(?:\.[0-9]{1,6})? Gbps( \(FDR10\))?")
 # By the whole part of a lane's signalling rate.
 _SPEEDS = {2: "SDR", 5: "DDR", 10: "QDR", 14: "FDR", 25: "EDR", 53: "HDR", 106: "NDR", 212: "XDR"}
 
-looks_like_iblinkinfo = recogniser(rf'(?:{GUID} +(?:"[^\n]{{0,200}}" +)?)?{_PLACE} ==\(')
+looks_like_iblinkinfo = recogniser(rf'(?:{GUID} +(?:"[^\n]{{0,200}}" +)?)?{_PLACE} +==\(')
 
 
 def parse_iblinkinfo(text: str, file: str) -> Report:

@@ -2,7 +2,9 @@ import pytest
 
 from collectors.captures import read_captures
 from collectors.infiniband.sysfs import INFINIBAND, parse_sysfs_listing
+from collectors.transports import CommandResult
 from collectors.transports.local import LocalShell
+from spiderops.metrics.families import FAMILIES
 from tests.support import samples
 
 
@@ -50,3 +52,17 @@ def test_the_polling_command_reads_a_tree(tmp_path):
     command = INFINIBAND.command("").replace("/sys/class/infiniband", str(tmp_path))
     report = INFINIBAND.parse(LocalShell().run(command, 30))
     assert (report.records, report.notices) == (parse_sysfs_listing(samples.INFINIBAND).records, [])
+
+
+def test_polling_reads_the_transport_counters_that_are_stored(tmp_path):
+    stored = FAMILIES["port_transport"].counters
+    (tmp_path / "mlx5_0/ports/1/hw_counters").mkdir(parents=True)
+    for name in (*stored, "rx_read_requests"):
+        (tmp_path / "mlx5_0/ports/1/hw_counters" / name).write_text("4\n")
+    command = INFINIBAND.command("").replace("/sys/class/infiniband", str(tmp_path))
+    assert INFINIBAND.parse(LocalShell().run(command, 30)).records[0].values == dict.fromkeys(stored, 4)
+
+
+def test_a_garbled_reply_does_not_say_that_other_ports_are_gone():
+    report = INFINIBAND.parse(CommandResult(samples.INFINIBAND + "mlx5_1/ports/1/sta", "", 0))
+    assert (len(report.records), [each.line for each in report.notices], report.complete) == (1, [6], set())

@@ -32,7 +32,7 @@ _LEAF1, _LEAF2 = (0xA1, "MF0;leaf1:MSB7800/U1", 1), (0xA2, "leaf2", 2)
 _OSS1, _NODE7 = (0x11, "oss1 HCA-1", 3), (0x20, "node7 HCA-1", 4)
 
 
-def _line(near, port, far=None, far_port=None):
+def link_line(near, port, far=None, far_port=None):
     head = f'{near[0]:#018x} "{near[1]:>30}" {near[2]:6} {port:4}[  ] =='
     if not far:
         return f'{head}(                Down/ Polling)==>             [  ] "" ( )\n'
@@ -41,7 +41,7 @@ def _line(near, port, far=None, far_port=None):
 
 
 IBLINKINFO = "".join(
-    _line(*link)
+    link_line(*link)
     for link in (
         *((_LEAF1, 1, _OSS1, 1), (_LEAF1, 2), (_LEAF1, 3, _LEAF2, 3)),
         *((_LEAF2, 1, _NODE7, 1), (_LEAF2, 2), (_LEAF2, 3, _LEAF1, 3)),

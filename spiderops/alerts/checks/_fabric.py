@@ -14,6 +14,7 @@ from spiderops.alerts.results import Problem, Result
 from spiderops.alerts.rules import Check, Context
 from spiderops.inventory.models import Component, Reading
 
+_MOST_SLOW_CABLES = 20
 _FROM_ITS_HOST = Q(aspect="infiniband", component__attributes__has_key="device")
 # Ports that were never cabled stay down for ever.
 _WAS_UP = Q(component__attributes__has_key="seen_active")
@@ -76,9 +77,10 @@ def _swept(readings: QuerySet[Reading], own: list[Reading], cables: Mapping[int,
 def _slow_by_design(
     context: Context, slow: dict[Cable, rates.Shortfall], readings: QuerySet[Reading]
 ) -> Iterator[Problem]:
-    """One problem where most links that could have some rate have the same lower one. Those leave `slow`."""
+    """One problem where many or most links that could have some rate have the same lower one. Those leave `slow`."""
     for (rate, supported), group in rates.slow_alike(slow.values()).items():
-        if len(group) > readings.filter(component__kind="switch_port", values__rate=supported).count():
+        at_full_rate = readings.filter(component__kind="switch_port", values__rate=supported)
+        if len(group) > _MOST_SLOW_CABLES or len(group) > at_full_rate.count():
             for each in group:
                 del slow[each.cable]
             yield rates.common_problem(context, rate, supported, group)
