@@ -65,7 +65,7 @@ def _add_field(port: Record, label: str, text: str) -> bool:
     elif label == "Physical state" and text:
         port.values["physical_state"] = text
     elif label == "Rate" and (found := _RATE.fullmatch(text)):
-        port.values |= {"rate": f"{found[1]} Gb/sec", "rate_bytes_per_second": float(found[1]) * 1e9 / 8}
+        port.values |= {"rate": f"{found[1]} Gb/sec", "rate_bytes_per_second": round(float(found[1]) * 1e9 / 8)}
     elif label in ("Base lid", "SM lid") and (lid := count(text)) is not None:
         port.id["lid" if label == "Base lid" else "sm_lid"] = lid
     elif label == "Port GUID" and _is_guid(text):

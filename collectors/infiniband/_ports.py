@@ -68,6 +68,6 @@ def rate_values(lanes: int, speed: str, prefix: str = "") -> dict[str, Value]:
     gigabits = lanes * LANE_GIGABITS[speed]
     return {
         f"{prefix}rate": f"{gigabits:g} Gb/sec ({lanes}X {speed})",
-        f"{prefix}rate_bytes_per_second": gigabits * 1e9 / 8,
+        f"{prefix}rate_bytes_per_second": round(gigabits * 1e9 / 8),
         f"{prefix}lanes": lanes,
     }

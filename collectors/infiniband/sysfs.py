@@ -96,7 +96,7 @@ def _add_link_state(record: Record, texts: dict[str, str]) -> None:
         record.id["lid"] = int(texts["lid"], 16)
     if found := _RATE.match(texts.get("rate", "")):
         record.values["rate"] = texts["rate"]
-        record.values["rate_bytes_per_second"] = float(found["gigabits"]) * 1e9 / 8
+        record.values["rate_bytes_per_second"] = round(float(found["gigabits"]) * 1e9 / 8)
         if found["lanes"]:
             record.values["lanes"] = int(found["lanes"])
 

@@ -35,6 +35,6 @@ BENEATH: dict[str, tuple[Chart, ...]] = {
     "switch": (
         Chart("Busiest ports, sent", "switch_port", {"switch_port.transmit_bytes": ""}, "top=6"),
         Chart("Most congested ports, ticks waiting", "switch_port", {"switch_port.transmit_wait": ""}, "top=6"),
-        Chart("Errors at its ports", "switch_port", _errors("switch_port."), "aggregate=sum"),
+        Chart("Errors at switch ports", "switch_port", _errors("switch_port."), "aggregate=sum"),
     )
 }
