@@ -1,7 +1,9 @@
 """`/proc/diskstats`, with the names that tie a device to the volume behind it."""
 
 import re
+from collections import Counter
 
+from collectors.host._values import known, wwn_of
 from collectors.records import CollectionError, Record, Report, Value
 from collectors.sources import ServerSource
 from collectors.text import count, excerpt
@@ -39,7 +41,10 @@ def parse_diskstats(text: str, file: str = "/proc/diskstats") -> Report:
                 records[found["device"]].id |= _names(found["file"], found["text"].strip())
         elif line.strip() and (row := _read_row(line, file, number, report)):
             records[str(row.id["device"])] = row
+    wwns = Counter(str(record.id["wwn"]) for record in records.values() if "wwn" in record.id)
     for device, record in records.items():
+        if wwns[str(record.id.get("wwn"))] > 1 and "alias" not in record.id:
+            record.id["shares_wwn"] = True
         found = re.fullmatch(r"(.*[0-9])p[0-9]+|(.*[a-z])[0-9]+", device)
         if found and (whole := found[1] or found[2]) in records:
             record.id["partition_of"] = whole
@@ -70,8 +75,7 @@ def _read_row(line: str, file: str, number: int, report: Report) -> Record | Non
 def _names(file: str, text: str) -> dict[str, Value]:
     if file == "dm/name":
         return {"alias": text}
-    found = re.fullmatch(r"(?:mpath-3|naa\.|(?:mpath-)?eui\.)([0-9a-fA-F]{16,32})", text)
-    return {"wwn": found[1].upper()} if found else {}
+    return known(wwn=wwn_of(text.removeprefix("mpath-")))
 
 
 def _command(_sudo: str) -> str:

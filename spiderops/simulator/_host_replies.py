@@ -1,5 +1,7 @@
 """What a simulated server prints about itself, in the formats of Linux 5."""
 
+import json
+import math
 from collections.abc import Iterator
 
 from spiderops.simulator._layout import Layout, device_alias, volume_wwn
@@ -35,9 +37,127 @@ def _diskstats_row(major: int, minor: int, name: str, counters: dict[str, float]
     return f"{major:4} {minor:7} {name} {' '.join(map(str, fields))}"
 
 
-REPLIES = {"diskstats": diskstats}
+def system(world: World, host: int) -> Iterator[str]:
+    booted = int(world.started) - 40 * 86400 - host * 17
+    load = (0.3 + 4 * len(world.targets_on(host))) * (1 + 0.3 * _swing(world, host))
+    yield f"/proc/loadavg:{load:.2f} {load * 0.95:.2f} {load * 0.9:.2f} 3/1630 48211"
+    yield f"/proc/uptime:{world.now - booted:.2f} {(world.now - booted) * 28:.2f}"
+    yield "/proc/sys/kernel/osrelease:5.14.0-427.31.1_lustre.el9.x86_64"
+    yield "/sys/class/dmi/id/bios_version:2.19.1"
+    yield "/sys/class/dmi/id/sys_vendor:Simulated\n/sys/class/dmi/id/product_name:Server 2U"
+    available = int(150e6 - 20e6 * _swing(world, host))
+    for name, kilobytes in (("MemTotal", 263_500_000), ("MemAvailable", available), ("SwapTotal", 0), ("SwapFree", 0)):
+        yield f"/proc/meminfo:{name}: {kilobytes:14} kB"
+    yield f"/proc/stat:btime {booted}"
+
+
+def _swing(world: World, host: int) -> float:
+    return math.sin(world.now / 200 + host)
+
+
+def multipath(world: World, host: int) -> Iterator[str]:
+    """Each map has a path through each controller of its array, on an adapter port of its own."""
+    layout, failed = world.layout, world.failed_controllers()
+    for minor, (ost, _) in enumerate(maps_on(world, host)):
+        array, target = ost // layout.groups_per_array, layout.targets[ost]
+        is_cut_off = layout.arrays[array] in world.subjects("array-down") or (
+            target in world.subjects("target-read-only") and world.mounts[ost].host == host
+        )
+        yield f"{device_alias(target)} (3{volume_wwn(ost).lower()}) dm-{minor} NETAPP,INF-01-00"
+        yield "size=29T features='3 queue_if_no_path pg_init_retries 50' hwhandler='1 alua' wp=rw"
+        for side, (branch, trunk) in enumerate((("|", "|"), ("`", " "))):
+            is_unplugged = side == 1 and layout.hosts[host] in world.subjects("path-lost")
+            is_down = is_cut_off or is_unplugged or array * 2 + side in failed
+            priority = 0 if is_down else 50 if side == ost % 2 else 10
+            status = "active" if priority == 50 else "enabled"
+            yield f"{branch}-+- policy='service-time 0' prio={priority} status={status}"
+            states = "failed faulty running" if is_down else "active ready running"
+            yield f"{trunk} `- {side + 1}:0:0:{minor} {_scsi_disk(1 + 2 * minor + side)} {states}"
+
+
+def _scsi_disk(index: int) -> str:
+    """The kernel's name and numbers for it: sda is 8:0, and sdq is 65:0."""
+    letters = (chr(96 + index // 26) if index >= 26 else "") + chr(97 + index % 26)
+    return f"sd{letters} {8 if index < 16 else 64 + index // 16}:{index % 16 * 16}"
+
+
+def pacemaker(world: World, host: int) -> Iterator[str]:
+    layout, pair = world.layout, sorted((host, host ^ 1))
+    running = [each for each in pair if not world.is_down(each)]
+    own = {each: [target for target, home in enumerate(layout.homes) if home == each] for each in pair}
+    yield '<pacemaker-result api-version="2.25" request="crm_mon --output-as=xml --inactive">\n<summary>'
+    yield f'<current_dc present="true" version="2.1.7" name="{layout.hosts[running[0]]}" with_quorum="true"/>'
+    yield '<cluster_options stonith-enabled="true" no-quorum-policy="stop" maintenance-mode="false"/>'
+    yield "</summary>\n<nodes>"
+    for each in pair:
+        online = json.dumps(each in running)
+        yield f'<node name="{layout.hosts[each]}" online="{online}" standby="false" unclean="false" type="member"/>'
+    yield "</nodes>\n<resources>"
+    for each in pair:
+        for target in own[each]:
+            role = "Starting" if world.mounts[target].host is None else "Started"
+            yield f'<resource id="{layout.targets[target]}" resource_agent="ocf:lustre:Lustre" role="{role}"'
+            yield ' active="true" managed="true" failed="false" nodes_running_on="1">'
+            yield f'<node name="{layout.hosts[each if each in running else host]}"/></resource>'
+    yield "</resources>\n<failures>"
+    for each in running:
+        if layout.hosts[each] in world.subjects("resource-failed"):
+            yield f'<failure op_key="{layout.targets[own[each][0]]}_monitor_20000" node="{layout.hosts[each]}"'
+            yield ' exitstatus="not running" exitreason="none" exitcode="7" status="complete" task="monitor"/>'
+    yield "</failures>\n<fence_history>"
+    if world.is_down(host ^ 1):
+        yield f'<fence_event action="reboot" target="{layout.hosts[host ^ 1]}" status="success"/>'
+    yield '</fence_history>\n<status code="0" message="OK"/>\n</pacemaker-result>'
+
+
+def ipmi(world: World, host: int) -> Iterator[str]:
+    has_failed, swing = world.layout.hosts[host] in world.subjects("server-power-supply-failed"), _swing(world, host)
+    sensors = [
+        ("Inlet Temp", "7.1", f"{22 + swing:.0f} degrees C"),
+        ("CPU1 Temp", "3.1", f"{58 + 6 * swing:.0f} degrees C"),
+        *((f"FAN{fan}", f"29.{fan}", f"{60 + fan + 4 * swing:.0f}00 RPM") for fan in range(1, 5)),
+        ("12V", "7.1", "12.10 Volts"),
+        ("Pwr Consumption", "7.1", f"{340 + 30 * swing:.0f} Watts"),
+        ("PS1 Status", "10.1", "Presence detected"),
+        ("PS2 Status", "10.2", "Presence detected, Failure detected" if has_failed else "Presence detected"),
+        ("PS Redundancy", "7.1", "Redundancy Lost" if has_failed else "Fully Redundant"),
+    ]
+    yield "Device ID                 : 32\nFirmware Revision         : 7.10"
+    for number, (name, entity, reading) in enumerate(sensors, 1):
+        yield f"{name:<16} | {number:02X}h | ok  | {entity:>4} | {reading}"
+
+
+def smart(world: World, host: int) -> Iterator[str]:
+    """The server's system disk."""
+    report = {
+        "json_format_version": [1, 0],
+        "device": {"name": "/dev/sda", "type": "scsi", "protocol": "SCSI"},
+        "scsi_product": "SYSTEM-600",
+        "serial_number": f"ZSYS{host:07}",
+        "logical_unit_id": f"0x5000c500c{host:07x}",
+        "smart_status": {"passed": True},
+        "temperature": {"current": round(31 + _swing(world, host))},
+        "scsi_grown_defect_list": 0,
+    }
+    yield json.dumps(report)
+
+
+REPLIES = {
+    "diskstats": diskstats,
+    "host": system,
+    "multipath": multipath,
+    "pacemaker": pacemaker,
+    "ipmi": ipmi,
+    "smart": smart,
+}
 
 
 def sources(layout: Layout, host: int) -> list[str]:
     """What the site file asks of this host."""
-    return ["diskstats"] if host < len(layout.servers) else []
+    is_small = layout.name == "small"
+    if host >= len(layout.servers):
+        return ["host"] if is_small else []
+    names = ["diskstats", "host", "pacemaker", *(["ipmi"] if is_small else [])]
+    if host < len(layout.oss):
+        return [*names, "multipath"]
+    return [*names, "smart"] if is_small else names

@@ -37,3 +37,12 @@ def test_this_machine():
     names = [line.split()[2] for line in Path("/proc/diskstats").read_text().splitlines()]
     assert [record.id["device"] for record in report.records] == names
     assert report.complete == {"diskstats"}
+
+
+def test_the_paths_of_a_map_are_marked_as_sharing_its_wwn():
+    rows = "".join(f"8 0 {name} 1 0 0 0 0 0 0 0 0 0 0\n" for name in ("sda", "sdb", "dm-0"))
+    details = (
+        "/sys/block/dm-0/dm/name:ost0\n/sys/block/dm-0/dm/uuid:mpath-35000c500000000bb\n"
+        "/sys/block/sda/device/wwid:naa.5000c500000000aa\n/sys/block/sdb/device/wwid:naa.5000c500000000bb\n"
+    )
+    assert [each.id.get("shares_wwn") for each in parse_diskstats(rows + details).records] == [None, True, None]

@@ -29,7 +29,7 @@ def latest_data(product):
 
 
 def test_it_starts_live_and_healthy_with_a_week_of_history(demo):
-    assert demo.api("components", kind="disk")["count"] == 480
+    assert demo.api("components", kind="disk")["count"] == 482
     for start, tier, points in (("-1h", "raw", 350), ("-24h", "five_minute", 288), ("-7d", "hourly", 168)):
         reply = demo.api("metrics/ost.write_bytes", start=start, aggregate="sum")
         assert (reply["tier"], len(reply["series"][0]["points"]) >= points) == (tier, True)

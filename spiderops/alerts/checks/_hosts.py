@@ -1,24 +1,50 @@
 """Checks on the servers themselves."""
 
-from spiderops.alerts.checks._readings import ago, expected, staleness
-from spiderops.alerts.results import Problem, Result
-from spiderops.alerts.rules import Check, Context
+from django.db.models import F, FloatField, Value
+from django.db.models.fields.json import KT
+from django.db.models.functions import Cast, Coalesce, NullIf
+
+from spiderops.alerts.checks import _hosts_cluster, _hosts_devices, _hosts_drift, _hosts_hardware
+from spiderops.alerts.checks._readings import as_of, expected, staleness
+from spiderops.alerts.results import Result
+from spiderops.alerts.rules import Check, Context, Rule
+
+HOST_MEMORY = Rule(
+    name="host-memory",
+    urgency="ticket",
+    meaning="A server has almost no memory left that it could free.",
+    advice="See `slabtop` and `lctl get_param memused` there. Lustre's locks are the usual cause.",
+    hold=600,
+    limits={"used_fraction": 0.95},
+)
 
 
-def check_block_devices(context: Context) -> Result:
-    now = context.now
-    readings = expected("block_device")
+def check_hosts(context: Context) -> Result:
+    def number(name: str) -> Cast:
+        return Cast(KT(f"values__{name}"), FloatField())
+
+    readings = expected("host").filter(aspect="host")
+    short = readings.annotate(
+        spare=number("memory_available_bytes") + Coalesce(number("zfs_reclaimable_bytes"), Value(0.0)),
+        used=1 - F("spare") / NullIf(number("memory_total_bytes"), Value(0.0)),
+    ).filter(used__gt=context.lowest_limit(HOST_MEMORY, "used_fraction"))
     problems = [
-        Problem(
+        HOST_MEMORY.problem(
             "warning",
-            f"{reading.component} went missing {ago(reading.missing_since, now)}",
-            "Check its path, or retire it if it was removed on purpose.",
-            reading.component_id,
+            f"{each.component} uses {each.used:.0%} of its memory, with {each.spare / 1e9:.1f} GB left"
+            + as_of(each, context.now),
+            each.component_id,
         )
-        for reading in readings.filter(missing_since__isnull=False).order_by("component__name")
-        if reading.missing_since
+        for each in short.order_by("component__name")
+        if context.above(HOST_MEMORY, "used_fraction", each.component, each.used)
     ]
-    return Result("block devices", readings.count(), problems + staleness(readings, now, ["diskstats"]))
+    return Result("hosts", readings.count(), problems + staleness(readings, context.now, ["host"]))
 
 
-CHECKS = (Check("block-devices", check_block_devices, ()),)
+CHECKS = (
+    Check("hosts", check_hosts, (HOST_MEMORY,)),
+    *_hosts_devices.CHECKS,
+    *_hosts_cluster.CHECKS,
+    *_hosts_hardware.CHECKS,
+    *_hosts_drift.CHECKS,
+)

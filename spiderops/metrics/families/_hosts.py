@@ -14,4 +14,12 @@ FAMILIES = (
         # The kernel prints these as 32-bit milliseconds, on 64-bit machines too.
         wraps=dict.fromkeys(_BLOCK_TIMES, 2**32 / 1000),
     ),
+    Family(
+        "system",
+        ("host",),
+        gauges=("load_1m", "memory_total_bytes", "memory_available_bytes", "swap_used_bytes", "uptime_seconds"),
+    ),
+    Family("ipmi", ("bmc",), gauges=("power_watts", "inlet_celsius", "hottest_celsius", "slowest_fan_rpm")),
+    # A `smart_disk` record is about a `disk`. Gauges, since a disk's two servers take turns to report its totals.
+    Family("smart", ("smart_disk", "disk"), gauges=("reallocated_sectors", "pending_sectors", "life_used")),
 )

@@ -11,6 +11,26 @@ HOST_DISKS = tuple(
         ("busy_seconds", "Disk busy time"),
     )
 )
-OWN = (*io_charts("block_device"),)
+_SENSORS = (
+    Chart("Temperature", "bmc", {"ipmi.inlet_celsius": "inlet", "ipmi.hottest_celsius": "hottest sensor"}),
+    Chart("Power", "bmc", {"ipmi.power_watts": "watts"}),
+    Chart("Slowest fan", "bmc", {"ipmi.slowest_fan_rpm": "RPM"}),
+)
+_BAD_SECTORS = Chart("Reallocated sectors", "disk", {"smart.reallocated_sectors": ""}, "top=6")
+OWN = (
+    *_SENSORS,
+    *io_charts("block_device"),
+    Chart("Load", "host", {"system.load_1m": "last minute"}),
+    Chart(
+        "Memory",
+        "host",
+        {
+            "system.memory_total_bytes": "total",
+            "system.memory_available_bytes": "available",
+            "system.swap_used_bytes": "swap used",
+        },
+    ),
+    Chart("Time since boot", "host", {"system.uptime_seconds": "uptime"}),
+)
 #: For the page of a component of each kind: charts of what lies beneath it.
-BENEATH: dict[str, tuple[Chart, ...]] = {"host": HOST_DISKS}
+BENEATH: dict[str, tuple[Chart, ...]] = {"host": (*HOST_DISKS, *_SENSORS, _BAD_SECTORS)}

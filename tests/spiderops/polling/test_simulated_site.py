@@ -43,7 +43,7 @@ def test_the_whole_topology_is_discovered(simulator, poll_site):
     poll_site()
     link_targets_to_volumes()
     counts = {"ost": 48, "mdt": 2, "filesystem": 2, "host": 14, "port": 14, "array": 4, "controller": 8}
-    counts |= {"raid_group": 48, "volume": 48, "enclosure": 20, "slot": 480, "disk": 480}
+    counts |= {"raid_group": 48, "volume": 48, "enclosure": 20, "slot": 480, "disk": 482}
     assert {kind: Component.objects.filter(kind=kind).count() for kind in counts} == counts
     assert list(Source.objects.exclude(error="", warnings=[])) == []
     last = component(simulator.world.layout.serials[-1]).id
@@ -74,7 +74,7 @@ def test_a_failover_is_followed_and_the_dead_server_is_one_problem(simulator, po
     poll_site(30)
     assert topology.hosts_by_name()["atlas1-OST000c"] == "oss4"
     assert [each.text.partition(" failed")[0] for each in CHECKS["sources"](now()).problems] == [
-        "oss3 (diskstats, infiniband, lustre)"
+        "oss3 (diskstats, host, infiniband, ipmi, lustre, multipath, pacemaker)"
     ]
     assert "atlas1-OST000c on oss4 is RECOVERING" in CHECKS["lustre-targets"](now()).summary
     poll_site(30)

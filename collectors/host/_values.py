@@ -1,0 +1,76 @@
+"""Values out of untrusted replies."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from pydantic_core import from_json
+
+from collectors.records import Report, Value
+
+#: The status of a command on a server that has nothing for it to read.
+ABSENT = 127
+
+_WWN = re.compile(r"(?:3|naa\.|eui\.)([0-9a-fA-F]{16,32})")
+_DOCUMENT = re.compile(r"^\{", re.MULTILINE)
+_MAX_BROKEN_DOCUMENTS = 50
+
+
+def known(**values: Value | None) -> dict[str, Value]:
+    return {name: value for name, value in values.items() if value is not None and value != ""}
+
+
+def label(value: object) -> str:
+    """Short and printable. JSON can spell characters that the database refuses."""
+    return "".join(filter(str.isprintable, value.strip()[:200])) if isinstance(value, str) else ""
+
+
+def whole(value: object) -> int | None:
+    return value if type(value) is int and 0 <= value < 2**64 else None
+
+
+def wwn_of(wwid: str) -> str | None:
+    found = _WWN.fullmatch(wwid)
+    return found[1].upper() if found and found[1].strip("0") else None
+
+
+def at(document: Any, *keys: str) -> Any:
+    for key in keys:
+        document = document.get(key) if isinstance(document, dict) else None
+    return document
+
+
+def listed(document: Any, *keys: str) -> list[Any]:
+    found = at(document, *keys)
+    return found if isinstance(found, list) else []
+
+
+def json_documents(text: str, file: str, report: Report) -> Iterator[tuple[Any, int, bool]]:
+    """Each object that starts a line, its line, and whether it is whole. A broken one gives what precedes the break."""
+    decoder, position, line, counted, broken = json.JSONDecoder(), 0, 1, 0, 0
+    while found := _DOCUMENT.search(text, position):
+        start = found.start()
+        line, counted = line + text.count("\n", counted, start), start
+        try:
+            document, position = decoder.raw_decode(text, start)
+        except json.JSONDecodeError as error:
+            report.warn(file, error.lineno, f"the JSON is cut short or garbled: {error.msg}")
+            position, broken = max(error.pos, start + 1), broken + 1
+            if broken > _MAX_BROKEN_DOCUMENTS:
+                report.warn(file, line, f"gave up after {_MAX_BROKEN_DOCUMENTS} broken JSON documents")
+                return
+            yield _salvage(text[start : error.pos]), line, False
+        except (RecursionError, ValueError):
+            report.warn(file, line, "the JSON is nested too deeply, or holds an endless number")
+            return
+        else:
+            yield document, line, True
+
+
+def _salvage(beginning: str) -> Any:
+    try:
+        # What follows the last comma may be half a number.
+        return from_json(beginning.rpartition(",")[0].encode(errors="replace"), allow_partial=True)
+    except ValueError:
+        return None
