@@ -37,6 +37,7 @@ _PATH = re.compile(
     rf"[| ]*(?P<branch>[|`]-|\\_) +(?P<address>{_ADDRESS}|#:#:#:#) +(?P<device>\S+) +(?P<number>[0-9#]+:[0-9#]+) "
     r"(?P<states>.+)"
 )
+_PATH_ANYWHERE = re.compile(r":[0-9]+ +\S+ +[0-9]+:[0-9]+ +\[?(?:active|failed)\b")
 _TREE = re.compile(r"^[ \t]*\[?size=[0-9][^\n]{0,20}features=", re.MULTILINE)
 _JSON = re.compile(r'"major_version ?" ?:[^{]{0,100}"maps?" ?:')
 _COLUMNS = {
@@ -111,23 +112,23 @@ def _from_tree(text: str, file: str, report: Report) -> list[_Map]:
     lines = [(number, line.strip()[:_MAX_LINE]) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
     blocks: list[list[tuple[int, str]]] = []
     for (number, line), (_, following) in pairwise([*lines, (0, "")]):
-        is_branch = line.startswith(("|", "`", "\\_"))
+        is_branch = line.startswith(("|", "`", "\\_")) or bool(_PATH_ANYWHERE.search(line))
         if not is_branch and (_SIZE.match(following) or _SURE_HEADER.match(line)):
             blocks.append([(number, line)])
         elif blocks and (is_branch or _SIZE.match(line)):
             blocks[-1].append((number, line))
         elif _PATH.match(line):
             report.warn(file, number, f"a path of no map: {excerpt(line)}")
-    return [_tree(block) for block in blocks]
+    return [_tree(block, is_last=block is blocks[-1]) for block in blocks]
 
 
-def _tree(block: list[tuple[int, str]]) -> _Map:
+def _tree(block: list[tuple[int, str]], *, is_last: bool) -> _Map:
     (number, header), *rest = block
     found = _HEADER.fullmatch(header)
     assert found
     map_ = _Map(number, label(found["alias"] or found["bare"]), label(found["wwid"] or found["bare"]))
     device = None if found["device"] == "undef" else found["device"]
-    map_.names = known(device=device, vendor=label(found["vendor"]), model=label(found["model"]))
+    map_.names = known(device=device, vendor=label(found["vendor"]).strip("#"), model=label(found["model"]).strip("#"))
     # The drawing shows a cut: the last group, and the last path of each group, hang from a backtick.
     shape = ""
     for _, line in rest:
@@ -140,7 +141,9 @@ def _tree(block: list[tuple[int, str]]) -> _Map:
             shape += {"|-": "p", "`-": "P", "\\_": "o"}[path["branch"]] if len(states) > 1 else "?"
         else:
             shape += {"|": "g", "`": "G", "\\": "O"}[line[0]] if _GROUP.match(line) else "?"
-    map_.is_whole = bool(re.fullmatch(r"s(?:(?:g(?:p*P)?)*Gp*P|(?:Oo+)*)", shape))
+    # A group may have lost all its paths, but one that ends the text was more likely cut.
+    is_drawn = re.fullmatch(r"s(?:(?:g(?:p*P)?)*G(?:p*P)?|(?:Oo*)*)", shape)
+    map_.is_whole = bool(is_drawn) and not (is_last and shape.endswith(("G", "O")))
     return map_
 
 

@@ -23,13 +23,15 @@ def saved_format(name: str, recognises: Callable[[str], bool], parse: Callable[[
         return parts if any(recognises(own[:_HEAD]) for own, _ in parts.values()) else {}
 
     def recognises_saved(text: str) -> bool:
-        return recognises(text[:_HEAD]) or bool(parts_of(text[: _HEAD // 16]))
+        head = _plain(text[:_HEAD])
+        return recognises(head) or bool(parts_of(head[: _HEAD // 16]))
 
     def parse_saved(text: str, file: str) -> Report:
         report = Report()
         if len(text) > _MAX_CHARACTERS:
             report.warn(file, None, f"larger than the limit of {_MAX_CHARACTERS // 2**20} MiB for {name} output")
             return report
+        text = _plain(text)
         parts = parts_of(text)
         for host, (own, numbers) in parts.items():
             found = parse(own, file)
@@ -39,6 +41,11 @@ def saved_format(name: str, recognises: Callable[[str], bool], parse: Callable[[
         return report if parts else parse(text, file)
 
     return Format(name, recognises_saved, parse_saved)
+
+
+def _plain(text: str) -> str:
+    """multipath prints in bold on a terminal, and mail turns spaces into ones that do not break."""
+    return re.sub(r"\x1b\[[0-9;]{0,20}m", "", text).replace("\xa0", " ")
 
 
 def _by_host(text: str) -> _Parts:

@@ -8,6 +8,7 @@ from typing import Any
 from pydantic_core import from_json
 
 from collectors.records import Report, Value
+from collectors.text import count
 
 #: The status of a command on a server that has nothing for it to read.
 ABSENT = 127
@@ -27,6 +28,11 @@ def label(value: object) -> str:
 
 
 def whole(value: object) -> int | None:
+    """Programs that pass JSON on may quote a number, or add `.0`."""
+    if isinstance(value, str):
+        value = count(value)
+    elif isinstance(value, float) and value.is_integer():
+        value = int(value)
     return value if type(value) is int and 0 <= value < 2**64 else None
 
 

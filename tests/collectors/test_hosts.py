@@ -119,6 +119,13 @@ def test_a_path_whose_device_is_gone_and_a_garbled_map_beside_it():
     assert [notice.line for notice in report.notices] == [7]
 
 
+def test_bold_type_is_read_and_a_path_that_lost_its_branch_is_not_taken_for_gone():
+    text = multipath(GOOD, GOOD)
+    assert parse(text.replace("ost0", "\x1b[1most0").replace("INF-01-00", "INF-01-00\x1b[0m")) == parse(text)
+    report = parse(text.replace("| `- 1:0", "x 1:0"))
+    assert ("paths" in report.records[0].values, len(report.notices)) == (False, 1)
+
+
 def test_multipathds_json_and_path_lists_agree_with_the_tree():
     wwid = "3600a09800000000000000000000000a0"
     rows = [("sdb", "8:16", *GOOD.split()), ("sdc", "8:32", *FAILED.split())]
