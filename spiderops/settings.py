@@ -49,7 +49,9 @@ INSTALLED_APPS = [
     "spiderops.reports",
     "spiderops.surveys",
     "spiderops.safety",
+    "spiderops.notifications",
     "spiderops.alerts",
+    "spiderops.nagios",
     "spiderops.web",
 ]
 MIDDLEWARE = [

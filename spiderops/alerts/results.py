@@ -36,6 +36,8 @@ class Result:
     #: How many of them. None where that has no meaning.
     checked: int | None
     problems: list[Problem] = field(default_factory=list)
+    #: Problems that a maintenance window covers. They do not count towards the status.
+    in_maintenance: list[Problem] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         self.problems.sort(key=lambda problem: -RANKS[problem.status])

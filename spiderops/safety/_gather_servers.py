@@ -34,7 +34,9 @@ def _server(name: str, arriving: dict[int, Target], partners: Partners, latest: 
     # Ports that were never cabled stay down for ever.
     cabled = topology.current_links(PART_OF).filter(parent=host, child__attributes__seen_active=True)
     ports = dict(cabled.order_by("child__name").values_list("child_id", "child__name"))
-    states = {port: state(each, "state") for port, each in latest.of(ports, "").items() if not latest.doubt(each)}
+    states = {
+        port: state(each, "state") for port, each in latest.of(ports, "infiniband").items() if not latest.doubt(each)
+    }
     targets = target_facts([target for target, its in partners.hosts.items() if its == name], latest, partners)
     return Server(
         name,

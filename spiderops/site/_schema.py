@@ -10,6 +10,8 @@ from pydantic import AfterValidator, Field, model_validator
 from spiderops.site._controllers import ControllerGroup
 from spiderops.site._fields import Duration, Port, Secret, Section, ZoneName
 from spiderops.site._logs import Correlation, Syslog
+from spiderops.site._nagios import Nagios
+from spiderops.site._receivers import Receiver, Watchdog
 from spiderops.site._servers import Polling, ServerGroup, Ssh
 from spiderops.site._topology import Topology
 
@@ -76,6 +78,8 @@ class Site(Section):
     name: str = "Lustre site"
     #: For log lines that give no zone.
     timezone: ZoneName = "UTC"
+    #: Where people reach the pages, for the links in notifications.
+    url: Annotated[str, Field(pattern=r"^https?://[^\s<>\"]+$")] | None = None
     ssh: Ssh = Ssh()
     servers: tuple[ServerGroup, ...] = ()
     controllers: tuple[ControllerGroup, ...] = ()
@@ -86,6 +90,9 @@ class Site(Section):
     reports: Reports = Reports()
     mail: Mail = Mail()
     retention: Retention = Retention()
+    receivers: tuple[Receiver, ...] = ()
+    watchdog: Watchdog = Watchdog()
+    nagios: Nagios = Nagios()
     topology: Topology = Topology()
 
     @model_validator(mode="after")

@@ -1,7 +1,6 @@
 from django.contrib.auth.views import LoginView, LogoutView
 from django.urls import include, path, re_path
 
-from spiderops.alerts import views as nagios
 from spiderops.web import views
 from spiderops.web.api import api, not_found
 
@@ -20,8 +19,8 @@ urlpatterns = [
     path("login", LoginView.as_view(template_name="web/login.html"), name="login"),
     path("logout", LogoutView.as_view(), name="logout"),
     path("healthz", views.healthz),
-    path("nagios/", nagios.list_checks),
-    path("nagios/<name>", nagios.run_check),
+    path("", include("spiderops.nagios.urls")),
+    path("", include("spiderops.notifications.urls")),
     path("api/v1/", api.urls),
     re_path("^api/", not_found),
 ]

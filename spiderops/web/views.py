@@ -28,6 +28,7 @@ _OVERVIEW_KINDS = (
     "raid_group",
     "volume",
     "disk",
+    "switch",
     "port",
     "block_device",
 )

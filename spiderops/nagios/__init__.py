@@ -1,0 +1,1 @@
+"""Nagios and Icinga: endpoints for the checks, generated configuration, and passive results."""

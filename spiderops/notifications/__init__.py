@@ -1,0 +1,1 @@
+"""Telling people: stored notifications, and their delivery."""

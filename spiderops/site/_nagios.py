@@ -1,0 +1,7 @@
+"""The site file's `[nagios]`."""
+
+from spiderops.site._fields import Section
+
+
+class Nagios(Section):
+    pass
