@@ -64,7 +64,7 @@ def correlate(arguments: Namespace) -> int:
     correlator = Correlator(catalogue, topology, settings)
     latest = feed_saved_logs(correlator, (entries for _, entries in _read(logs, unreadable, timed=True)))
     if len(unreadable) < len(logs):
-        incidents = [each for each in correlator.incidents(latest) if each.status != "merged"]
+        incidents = [each for each in correlator.incidents(latest + settings.window + 1) if each.status != "merged"]
         undated = {str(log.path) for log in logs if log.is_undated}
         if arguments.json:
             print(json.dumps({"incidents": [_incident(each, undated) for each in incidents]}, indent=2))

@@ -1,10 +1,10 @@
 """Who is at fault when nodes complain of each other, and none admits to anything."""
 
 import heapq
-import math
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 
+from spiderops.events.correlation._background import Background
 from spiderops.events.correlation._clusters import MANY, NODE, Cluster, Complaint, Scene
 from spiderops.events.correlation._state import CLIENT
 
@@ -12,29 +12,16 @@ _LEAST_WITNESSES = 3
 # This many nodes do not fail in the same minute, towards the same peers, each for its own reason.
 _COINCIDENCE = 4
 _MASS_EVICTION = 10
-_FALSE_ALARMS_PER_WINDOW = 1e-4
-
-
-def witnesses_needed(stray: Collection[Complaint], now: float, window: float) -> int:
-    """On a large site some node always complains. More are needed than that background gives by chance."""
-    old = [each for each in stray if each.severity > 0 and each.seen.onset < now - 2 * window]
-    if len(old) < 2 * _LEAST_WITNESSES:
-        return _LEAST_WITNESSES
-    windows = max(1, (now - 2 * window - min(each.seen.onset for each in old)) / window)
-    servers = max(8, len({each.server for each in old}))
-    rate = len(old) / windows / servers
-    needed, chance = 0, math.exp(-rate)
-    while needed < _LEAST_WITNESSES or needed < rate or chance * servers * needed > _FALSE_ALARMS_PER_WINDOW:
-        needed += 1
-        chance *= rate / needed
-    return needed
+_MANY_SKIPPED = 20
+_WEEK = 7 * 86400
 
 
 class Blame:
     """Takes the best explanation, removes what it explains, and looks again."""
 
-    def __init__(self, complaints: Iterable[Complaint], scene: Scene, needed: int) -> None:
-        self._scene, self._needed, self._window = scene, needed, scene.settings.window
+    def __init__(self, complaints: Iterable[Complaint], scene: Scene, background: Background, now: float) -> None:
+        self._scene, self._now, self._window = scene, now, scene.settings.window
+        self._needed = max(_LEAST_WITNESSES, background.beyond_chance_in_window())
         #: In order, so that the same lines always give the same answer.
         self.left = dict.fromkeys(complaints)
         self._touching: dict[str, list[Complaint]] = defaultdict(list)
@@ -113,14 +100,14 @@ class Blame:
                 return self._take((shared.family, shared.name), set(shared.affected), core)
         return None
 
-    @staticmethod
-    def _clients_are_at_fault(core: list[Complaint]) -> bool:
+    def _clients_are_at_fault(self, core: list[Complaint]) -> bool:
         """The users of one dead server may well share a job or a router, but they complain only of that server."""
         if 2 * sum(each.seen.topic == CLIENT for each in core) > len(core):
             return True
         servers = [count for _, count in Counter(each.server for each in core).most_common(2)]
         naming_several = sum(count > 1 for count in Counter(each.client for each in core).values())
-        return sum(servers) < 0.8 * len(core) and (naming_several >= _LEAST_WITNESSES or servers[0] < 0.35 * len(core))
+        are_scattered = servers[0] < 0.35 * len(core) and len(core) >= 2 * self._needed
+        return sum(servers) < 0.8 * len(core) and (naming_several >= _LEAST_WITNESSES or are_scattered)
 
     def _common_cause(self, node: str, burst: list[Complaint]) -> Cluster | None:
         """Several nodes like this one, in the same trouble with the same peers."""
@@ -168,21 +155,33 @@ class Blame:
     def _lone_complaints(self) -> Iterator[Cluster]:
         for each in sorted(filter(self._stands_alone, self.left), key=lambda each: each.seen.first):
             if each in self.left:
-                was_evicted = "client-evicted" in each.seen.kinds and len(self._open(each.server)) == 1
-                only_evicted = was_evicted and each.seen.count < 2 * _LEAST_WITNESSES and each.seen.bursts == 1
-                node = each.client if only_evicted else each.accused
+                node = each.reporter if self._reporter_is_at_fault(each) else each.accused
                 cluster = self._take((NODE, node), {node}, [each])
                 cluster.start = min(cluster.start, each.seen.first)
                 yield cluster
+
+    def _reporter_is_at_fault(self, complaint: Complaint) -> bool:
+        """Lustre lets few lines through, so a client that has lost everything names one more server now and then."""
+        seen = complaint.seen
+        if seen.topic == CLIENT:
+            return False
+        if "client-evicted" in seen.kinds and seen.logged < _LEAST_WITNESSES and seen.bursts == 1:
+            return sum("client-evicted" in each.seen.kinds for each in self._open(complaint.server)) == 1
+        own = [each for each in self._open(complaint.client) if each.severity > 0 and each.seen.is_troubled]
+        servers = {each.server for each in own if each.seen.last >= seen.first - self._window}
+        cannot_send = all("request-not-sent" in each.seen.kinds for each in own)
+        return len(servers) >= (2 if cannot_send else _LEAST_WITNESSES)
 
     def _stands_alone(self, complaint: Complaint) -> bool:
         seen = complaint.seen
         if complaint.severity != 1:
             return complaint.severity > 1
         kinds = [self._scene.kinds[name] for name in seen.kinds if name in self._scene.kinds]
-        if seen.bursts >= 3 or seen.count >= 10 or any(each.about == "target" for each in kinds):
+        if seen.bursts >= 3 or seen.logged >= 10 or complaint.is_takeover(self._scene):
+            return True
+        # "Skipped" counts all that was held back since the last line, which may be from an earlier outage.
+        if seen.count >= _MANY_SKIPPED and seen.first > self._scene.state.last_outage + _WEEK:
             return True
         # A connection that comes back within the window is an everyday thing.
-        lasted = seen.is_troubled or seen.cleared_at - seen.first > self._window
-        trouble = sum(seen.kinds[each.name][1] for each in kinds if each.role != "clears")
-        return lasted and trouble >= min(each.threshold or 3 for each in kinds)
+        lasted = (self._now if seen.is_troubled else seen.cleared_at) - seen.onset > self._window
+        return lasted and seen.logged >= min(each.threshold or 3 for each in kinds)

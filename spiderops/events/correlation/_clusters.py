@@ -97,6 +97,13 @@ class Cluster:
     def reaches(self, first: float, last: float, before: float, after: float) -> bool:
         return first <= self.last + after and last >= self.start - before
 
+    @property
+    def end(self) -> float:
+        """Its latest line of trouble or of recovery. A stray complaint that came and went since does not count."""
+        return max(
+            self.last, *(seen.cleared_at for seen in self.observations if seen.last <= self.last or not seen.logged)
+        )
+
     def targets(self, names: Names) -> set[str]:
         named = {target for _, seen in self.local for target in seen.targets}
         # Where a client is accused, the targets are merely those of the servers that noticed.

@@ -14,11 +14,13 @@ from spiderops.events.correlation._intake import Intake
 from spiderops.events.correlation._names import Names
 from spiderops.events.correlation._partition import partition
 from spiderops.events.correlation._sharing import Groups
-from spiderops.events.correlation._state import Record, State
+from spiderops.events.correlation._state import Observation, Record, State
 from spiderops.events.correlation._types import Fact, Incident, Settings, Topology
 
 _NEVER = float("inf")
 _MAX_NAMES = 5000
+_ALL_KEEP_LINES = 2000
+_LINES_PER_KIND = 5
 
 
 class Correlator:
@@ -138,6 +140,8 @@ class Correlator:
         names = {seen.subject or seen.reporter for seen in cluster.observations} | set(incident.targets)
         record.closed, record.names = vars(incident).copy(), sorted(names)[:_MAX_NAMES]
         self._closed_until = max(self._closed_until, incident.end)
+        if cluster.complaints:
+            self._state.last_outage = max(self._state.last_outage, incident.end)
         for seen in cluster.observations:
             self._state.observations.pop(seen.key, None)
 
@@ -175,6 +179,20 @@ class Correlator:
         state.unknown = {name: recent for name, recent in state.unknown.items() if recent[-1][0] > now - 2 * window}
         if len(state.booted) > _MAX_NAMES:
             state.booted = {host: time for host, time in state.booted.items() if time > now - quiet}
-        stray = (seen.last + quiet for seen in state.observations.values() if not seen.incident)
-        self.due = min(self.due, min(stray, default=_NEVER) + window)
+        # A stray complaint is judged once more when it has lasted a window, and is later forgotten.
+        strays = (seen for seen in state.observations.values() if not seen.incident)
+        times = (seen.onset if now <= seen.onset + window else seen.last + quiet for seen in strays)
+        self.due = min(self.due, min(times, default=_NEVER) + window + 1)
+        if len(state.observations) > _ALL_KEEP_LINES:
+            _drop_spare_lines(state.observations.values())
         self._intake.reindex()
+
+
+def _drop_spare_lines(observations: Iterable[Observation]) -> None:
+    """Evidence needs only a few lines of each kind. Enough stay for a cluster that may yet split off."""
+    kept: Counter[tuple[str, ...]] = Counter()
+    for seen in observations:
+        if seen.incident and seen.subject and seen.lines:
+            places = [(seen.incident, seen.subject, line[2]) for line in seen.lines]
+            seen.lines = [line for line, place in zip(seen.lines, places, strict=True) if kept[place] < _LINES_PER_KIND]
+            kept.update(places)

@@ -66,7 +66,7 @@ def describe(cluster: Cluster, key: str, status: str, scene: Scene) -> Incident:
         key=key,
         status=status,
         start=cluster.start,
-        end=max(max(seen.last, seen.cleared_at) for seen in observations),
+        end=cluster.end,
         severity=_severity(cluster, kinds, scene),
         layer=verdict.layer,
         suspect=verdict.suspect,

@@ -2,7 +2,7 @@
 
 from spiderops.events.correlation._clusters import Cluster, Scene
 from spiderops.events.correlation._local import lasting_patience
-from spiderops.events.correlation._state import Observation, Record
+from spiderops.events.correlation._state import Record
 
 # A path or link that comes back often fails again.
 _CALM_WINDOWS = 5
@@ -13,11 +13,9 @@ _SHARE_RECOVERED = 0.8
 def ending(cluster: Cluster, record: Record, scene: Scene) -> tuple[float, str]:
     """The time at which it closes unless more lines come, and its status from then on."""
     window, quiet = scene.settings.window, scene.settings.quiet
-    observations = cluster.observations
-    last = max(seen.last for seen in observations)
-    end = max(last, *(seen.cleared_at for seen in observations))
+    last, end = cluster.last, cluster.end
     complaints = [each.seen for each in cluster.complaints if each.severity >= 0]
-    service_is_back = bool(complaints) and _service_is_back(complaints, cluster, scene)
+    service_is_back = bool(complaints) and _service_is_back(cluster, window)
     if cluster.local and _local_is_over(cluster, scene, service_is_back) and (service_is_back or not complaints):
         return max(end + window, max(seen.last for _, seen in cluster.local) + _CALM_WINDOWS * window), "recovered"
     if service_is_back and not cluster.local:
@@ -33,19 +31,30 @@ def ending(cluster: Cluster, record: Record, scene: Scene) -> tuple[float, str]:
     return end + (lasting_patience(scene) if lasts else quiet), "quiet"
 
 
-def _service_is_back(complaints: list[Observation], cluster: Cluster, scene: Scene) -> bool:
-    recovered = {
-        target
-        for each in cluster.complaints
-        if each.seen.kinds.keys() & {"recovery-over", "recovery-over-with-evictions"}
-        and each.seen.cleared_at >= cluster.last - scene.settings.window
-        for target, troubled in each.seen.targets.items()
-        if not troubled
-    }
+def _service_is_back(cluster: Cluster, window: float) -> bool:
+    """Each client logs only its first reconnection. Between them they name every target that is back."""
+    targets: dict[str, float] = {}
+    clients: dict[str, float] = {}
+    for each in cluster.complaints:
+        if time := each.seen.cleared_at:
+            clients[each.client] = max(time, clients.get(each.client, 0))
+            for target, is_troubled in each.seen.targets.items():
+                if not is_troubled and time > targets.get(target, 0):
+                    targets[target] = time
+    complaints = [each for each in cluster.complaints if each.severity >= 0]
     back = 0
-    for seen in complaints:
-        waiting = {target for target, troubled in seen.targets.items() if troubled}
-        back += not waiting or bool(recovered and waiting - {""} <= recovered)
+    for each in complaints:
+        since = each.seen.last - window / 4
+        if not each.seen.is_troubled:
+            back += 1
+        elif each.server not in cluster.members:
+            back += clients.get(each.client, 0) >= since
+        else:
+            waiting = [target for target, is_troubled in each.seen.targets.items() if target and is_troubled]
+            back += all(
+                targets.get(target, 0) >= since
+                for target in waiting or [max(targets, key=targets.__getitem__, default="")]
+            )
     return back >= _SHARE_RECOVERED * len(complaints)
 
 

@@ -14,9 +14,6 @@ _MAX_NAMES = 100_000
 _MAX_TARGETS = 64
 _MAX_TEXT = 4096
 _MAX_FRAMES = 20
-# With more observations than this, only the first few about each subject keep their lines.
-_ALL_KEEP_LINES = 2000
-_LINES_PER_SUBJECT = 40
 _BOOT_SECONDS = 300
 _FLAP_SECONDS = 1.5
 _NEW_FOR_WINDOWS = 10
@@ -29,7 +26,6 @@ class Intake:
     def __init__(self, state: State, kinds: Mapping[str, MessageKind], topology: Topology, settings: Settings) -> None:
         self._state, self._kinds, self._topology, self._settings = state, dict(kinds), topology, settings
         self._observations, self._pins, self._window = state.observations, state.pins, settings.window
-        self._lines_kept: dict[str, int] = defaultdict(int)
         #: What each host says of itself, and what others say of it by name.
         self._local: dict[str, list[Observation]] = defaultdict(list)
         self._has_lost_node = False
@@ -39,10 +35,8 @@ class Intake:
     def reindex(self) -> None:
         """After observations have been removed."""
         self._local.clear()
-        self._lines_kept.clear()
         self._has_lost_node = False
         for each in self._observations.values():
-            self._lines_kept[each.subject] += len(each.lines)
             if each.topic not in COMPLAINTS:
                 self._local[each.subject or each.reporter].append(each)
                 self._has_lost_node |= bool(each.subject)
@@ -77,6 +71,8 @@ class Intake:
             pin = self._pins.get(target) if target else None
             if pin and pin.server == peer and pin.is_sure and about == "server":
                 key = (host, pin.server, SERVICE)
+                if pin.recovered_at and kind.role == "symptom" and time > pin.recovered_at + self._window:
+                    pin.recovered_at = 0
             else:
                 key = (host, self._locate(event, kind, peer, pin), SERVICE)
             if kind.role == "clears":
@@ -88,11 +84,12 @@ class Intake:
             seen = self._open(key, time)
         elif time > seen.last:
             if time > seen.last + self._window:
-                seen.onset, seen.bursts = time, seen.bursts + 1
+                seen.onset, seen.bursts, seen.logged = time, seen.bursts + 1, 0
             seen.last = time
         elif time < seen.first:
             seen.onset = time if seen.bursts == 1 else seen.onset
             seen.first = time
+        seen.logged += 1
         targets = seen.targets
         if time >= seen.cleared_at and (len(targets) < _MAX_TARGETS or target in targets):
             targets[target or ""] = True
@@ -111,13 +108,7 @@ class Intake:
             seen.kinds[name] = [time, count]
             if "job:'" in text and (job := _JOB.search(text)):
                 seen.job = job[1]
-        if (
-            len(self._observations) < _ALL_KEEP_LINES
-            or self._lines_kept[seen.subject] < _LINES_PER_SUBJECT
-            or not seen.subject
-        ):
-            self._lines_kept[seen.subject] += 1
-            seen.lines.append([time, host, name, text[:_MAX_TEXT], file, line])
+        seen.lines.append([time, host, name, text[:_MAX_TEXT], file, line])
 
     def _open(self, key: tuple[str, ...], time: float) -> Observation:
         if len(self._observations) >= MAX_OBSERVATIONS:
@@ -166,7 +157,7 @@ class Intake:
                 self._learn(self._state.hosts, peer, self._state.servers[target])
             return pin.server if pin else peer or known or target
         is_sure = bool(peer) and not _CONNECTING.search(text)
-        is_stale = pin and pin.recovered_at and time > pin.recovered_at + self._window
+        is_stale = is_sure and pin and pin.recovered_at and time > pin.recovered_at + self._window
         if pin is None or is_stale or (is_sure and not pin.is_sure):
             taken_over = bool(pin and pin.taken_over and not is_stale)
             server = self._state.servers.get(target)

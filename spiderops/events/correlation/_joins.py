@@ -18,7 +18,8 @@ def join(
     remote = _same_blame(remote, scene)
     remote = _lone_reporters(_evicted_clients(remote, scene), scene)
     clusters = _takeovers([*local, *(each for each in remote if not _join_to_cause(each, local, scene))], scene)
-    _adopt_recoveries(local, left, scene)
+    clusters = _later_symptoms(clusters, scene)
+    _adopt_recoveries([each for each in clusters if each.local], left, scene)
     for cluster in clusters:
         cluster.fact = _fact_for(cluster, facts, scene)
     clusters = _merge(
@@ -124,11 +125,13 @@ def _lone_reporters(clusters: list[Cluster], scene: Scene) -> list[Cluster]:
 def _join_to_cause(cluster: Cluster, local: list[Cluster], scene: Scene) -> bool:
     """Hand complaints over to what their node, or the holder of their target, says of itself."""
     family, name = cluster.blame
-    if family == MANY:
-        return False
     lead, quiet = LEAD_WINDOWS * scene.settings.window, scene.settings.quiet
     near = [each for each in local if each.reaches(cluster.start, cluster.last, lead, quiet)]
-    if family == TARGET:
+    if family == MANY:
+        servers = {each.server for each in cluster.complaints}
+        causes = [each for each in near if each.blame[1] in servers and is_disruptive(each, scene)]
+        causes = causes if 2 * len(causes) > len(servers) else []
+    elif family == TARGET:
         server = scene.names.node(name)
         causes = [each for each in near if each.blame[1] == server and _has(each, "backend", scene)]
     else:
@@ -143,6 +146,25 @@ def _join_to_cause(cluster: Cluster, local: list[Cluster], scene: Scene) -> bool
     if causes:
         max(causes, key=lambda each: is_disruptive(each, scene)).absorb(cluster)
     return bool(causes)
+
+
+def _later_symptoms(clusters: list[Cluster], scene: Scene) -> list[Cluster]:
+    """A host may say nothing for long while its clients keep its incident open."""
+    latest_first = sorted(clusters, key=lambda each: -each.start)
+    felt = {each.blame: each for each in latest_first if each.local and each.complaints}
+    kept = []
+    for cluster in clusters:
+        earlier = felt.get(cluster.blame, cluster)
+        is_symptom = cluster.local and scene.kinds[cluster.local[0][1].topic].role != "cause"
+        if (
+            earlier is not cluster
+            and is_symptom
+            and earlier.start <= cluster.start <= earlier.last + scene.settings.quiet
+        ):
+            earlier.absorb(cluster)
+        else:
+            kept.append(cluster)
+    return kept
 
 
 def _takeovers(clusters: list[Cluster], scene: Scene) -> list[Cluster]:

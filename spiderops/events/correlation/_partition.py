@@ -3,7 +3,8 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 
-from spiderops.events.correlation._blame import Blame, witnesses_needed
+from spiderops.events.correlation._background import Background
+from spiderops.events.correlation._blame import Blame
 from spiderops.events.correlation._clusters import (
     LEAD_WINDOWS,
     MANY,
@@ -35,15 +36,18 @@ def partition(scene: Scene, facts: Collection[Fact], now: float) -> list[Cluster
     for cluster in disruptive:
         _include_router_users(cluster, scene)
     free = _claim([*disruptive, *settled], free, scene)
-    stray = [each for each in free if not each.seen.incident]
-    blame = Blame(
-        (each for each in free if each.seen.topic != SPACE), scene, witnesses_needed(stray, now, scene.settings.window)
-    )
+    background = Background.of([each for each in free if not each.seen.incident], now, scene.settings)
+    blame = Blame((each for each in free if each.seen.topic != SPACE), scene, background, now)
     remote = [*settled, *blame.clusters(), *_full_targets(free, scene)]
+    _prefer_the_accused([*disruptive, *remote], scene)
+    remote = [each for each in remote if each.complaints]
     left = _claim(remote, list(blame.left), scene)
     remote += _still_incidents(left, [*local, *remote])
     clusters = join(local, remote, left, facts, scene)
     incidents = [each for each in clusters if each.complaints or stands_alone(each, scene)]
+    for cluster in incidents:
+        if cluster.complaints:
+            cluster.last = max([background.last_complaint(cluster), *(seen.last for _, seen in cluster.local)])
     return incidents + _floods(incidents, (each for each in everything if each.topic == FLOOD), scene)
 
 
@@ -54,13 +58,16 @@ def _complaints(observations: Iterable[Observation], scene: Scene) -> list[Compl
         if kind.role in ("cause", "symptom") or (kind.role == "aftermath" and kind.severity != "info")
     }
     node, found = scene.names.node, []
+    worst: dict[tuple[str, ...], int] = {}
     for seen in observations:
         if seen.topic in COMPLAINTS:
-            ends = node(seen.reporter), node(seen.subject)
-            client, server = ends[::-1] if seen.topic == CLIENT else ends
-            found.append(
-                Complaint(seen, client, server, max([weights.get(name, -1) for name in seen.kinds], default=-1))
-            )
+            kinds = tuple(seen.kinds)
+            if (severity := worst.get(kinds)) is None:
+                severity = worst[kinds] = max([weights.get(name, -1) for name in kinds], default=-1)
+            if seen.topic == CLIENT:
+                found.append(Complaint(seen, node(seen.subject), node(seen.reporter), severity))
+            else:
+                found.append(Complaint(seen, node(seen.reporter), node(seen.subject), severity))
     return found
 
 
@@ -69,7 +76,7 @@ def _settled(complaints: list[Complaint], scene: Scene, now: float) -> tuple[lis
     keys = {key for key, record in scene.state.records.items() if record.start < before}
     kept, free = defaultdict(list), []
     for each in complaints:
-        if each.seen.incident in keys:
+        if each.seen.incident in keys and each.seen.topic != SPACE:
             kept[each.seen.incident].append(each)
         else:
             free.append(each)
@@ -124,7 +131,7 @@ def _claim(clusters: list[Cluster], complaints: list[Complaint], scene: Scene) -
         for cluster in (cluster for place in places for cluster in by_member.get(place, ())):
             lead = LEAD_WINDOWS * window if cluster.local and (seen.incident or each.severity > 0) else window
             # Early complaints count only if they were more than a passing thing.
-            counts = seen.last >= cluster.start - window or seen.incident or seen.count > 1
+            counts = seen.last >= cluster.start - window or seen.incident or (seen.logged > 1 and seen.is_troubled)
             if counts and seen.topic != SPACE and cluster.reaches(seen.first, seen.last, lead, quiet):
                 taker = cluster
                 break
@@ -135,6 +142,20 @@ def _claim(clusters: list[Cluster], complaints: list[Complaint], scene: Scene) -
     return left
 
 
+def _prefer_the_accused(clusters: list[Cluster], scene: Scene) -> None:
+    """A client with a fault of its own may also complain of a server that is really down."""
+    blamed = {each.blame[1]: each for each in clusters if each.blame[0] == NODE and len(each.complaints) > 2}
+    for cluster in clusters if len(blamed) and len(clusters) > 1 else ():
+        kept = []
+        for each in cluster.complaints:
+            other, seen = blamed.get(each.accused, cluster), each.seen
+            if other is not cluster and other.reaches(seen.first, seen.last, 0, scene.settings.window):
+                other.add_complaints([each])
+            else:
+                kept.append(each)
+        cluster.complaints = kept
+
+
 def _full_targets(complaints: list[Complaint], scene: Scene) -> list[Cluster]:
     by_target = defaultdict(list)
     for each in complaints:
@@ -142,7 +163,7 @@ def _full_targets(complaints: list[Complaint], scene: Scene) -> list[Cluster]:
             by_target[each.seen.subject].append(each)
     clusters = []
     for target, own in by_target.items():
-        if any(each.severity > 1 or each.seen.incident for each in own) or sum(each.seen.count for each in own) >= 3:
+        if any(each.severity > 1 or each.seen.incident for each in own) or sum(each.seen.logged for each in own) >= 3:
             clusters.append(Cluster((TARGET, target)))
             clusters[-1].add_complaints(own)
     return clusters
@@ -168,6 +189,7 @@ def _floods(incidents: list[Cluster], floods: Iterable[Observation], scene: Scen
             is_near = cluster.reaches(seen.first, seen.first, scene.settings.window, scene.settings.quiet)
             if is_near and 2 * len(hosts & nodes) > len(hosts):
                 cluster.floods.append(seen)
+                cluster.last = max(cluster.last, seen.last)
                 break
         else:
             suspect = min(hosts) if len(hosts) == 1 or not seen.job else scene.names.node(seen.job)

@@ -30,6 +30,8 @@ class Observation:
     last: float
     count: int = 0
     bursts: int = 1
+    #: Lines of trouble in the latest burst. Unlike `count` it leaves out skipped ones, which may be hours old.
+    logged: int = 0
     #: How often the connection was lost and restored at once.
     flaps: int = 0
     cleared_at: float = 0
@@ -95,6 +97,8 @@ class State:
     templates: dict[str, float] = field(default_factory=dict)
     unknown: dict[str, list[Any]] = field(default_factory=dict)
     watching_since: float = 0
+    #: When the latest incident with complaints ended.
+    last_outage: float = 0
 
     def to_bytes(self) -> bytes:
         stored = vars(self) | {
