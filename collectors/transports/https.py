@@ -1,8 +1,9 @@
 """A controller's web API, through whichever controller of the pair answers."""
 
+import hashlib
 import ssl
 import time
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import cache
 from pathlib import Path
 
@@ -11,19 +12,24 @@ import httpx
 from collectors.records import CollectionError
 from collectors.text import decode
 from collectors.transports import DeadlineExceeded, RefusedRequest, check_size
-
-# Repeating a wrong password would lock the account.
-_LOGIN_PAUSE_SECONDS = 15 * 60
+from collectors.transports._pair import CONNECT_SECONDS, Pair
 
 
 class HttpsClient:
-    def __init__(self, urls: Sequence[str], *, user: str, password: str, ca_file: Path | None = None) -> None:
-        self._urls = [url.rstrip("/") for url in urls]
-        self._refusal: RefusedRequest | None = None
-        self._retry_login_at = 0.0
+    def __init__(
+        self,
+        urls: Sequence[str],
+        *,
+        user: str,
+        password: str,
+        ca_file: Path | None = None,
+        fingerprints: Collection[str] = (),
+    ) -> None:
+        """With `fingerprints` (SHA-256, in lower-case hex), only those certificates are trusted, by any name."""
+        self._pair = Pair([url.rstrip("/") for url in urls])
         self._client = httpx.Client(
             auth=(user, password),
-            verify=_tls_context(ca_file),
+            verify=_pinned_context(frozenset(fingerprints)) if fingerprints else _tls_context(ca_file),
             headers={"Accept": "application/json"},
             limits=httpx.Limits(keepalive_expiry=120),
             # A site's web proxy has no way into the management network.
@@ -31,37 +37,26 @@ class HttpsClient:
         )
 
     def get(self, path: str, deadline: float) -> str:
-        if self._refusal and time.monotonic() < self._retry_login_at:
-            raise self._refusal.with_traceback(None)
-        failures: list[CollectionError] = []
-        urls = self._urls
-        for tried, url in enumerate(urls):
-            # A controller that hangs must leave its partner time to answer.
-            share = (deadline - time.monotonic()) / (len(urls) - tried)
-            try:
-                body = self._get(url + path, share)
-            except CollectionError as error:
-                if isinstance(error, RefusedRequest) and error.status < 500:
-                    if error.status == httpx.codes.UNAUTHORIZED:
-                        self._refusal, self._retry_login_at = error, time.monotonic() + _LOGIN_PAUSE_SECONDS
-                    raise
-                failures.append(error)
-            else:
-                # Stay with the one that answered: each change of controller costs an interval.
-                self._urls = urls[tried:] + urls[:tried]
-                return body
-        if len(failures) == 1 or all(isinstance(failure, RefusedRequest) for failure in failures):
-            raise failures[0]
-        raise CollectionError("; ".join(map(str, failures)))
+        return self._pair.ask(lambda url, by: self._send("GET", url + path, by), deadline)
 
-    def _get(self, url: str, timeout: float) -> str:
-        deadline = time.monotonic() + timeout
+    def post(self, body: str, headers: Mapping[str, str], deadline: float) -> str:
+        """To the URL as it was given."""
+        return self._pair.ask(lambda url, by: self._send("POST", url, by, body, headers), deadline)
+
+    def _send(
+        self,
+        method: str,
+        url: str,
+        deadline: float,
+        content: str | None = None,
+        headers: Mapping[str, str] | None = None,
+    ) -> str:
+        seconds = max(deadline - time.monotonic(), 0.01)
+        timeout = httpx.Timeout(seconds, connect=min(seconds, 2 * CONNECT_SECONDS))
         late = DeadlineExceeded(f"{url}: no full reply in time")
-        if timeout <= 0:
-            raise late
         body = bytearray()
         try:
-            with self._client.stream("GET", url, timeout=timeout) as response:
+            with self._client.stream(method, url, content=content, headers=headers, timeout=timeout) as response:
                 if response.status_code != httpx.codes.OK:
                     hint = "; check the user and password" if response.status_code == 401 else ""
                     raise RefusedRequest(f"{url}: HTTP {response.status_code}{hint}", response.status_code)
@@ -70,11 +65,14 @@ class HttpsClient:
                     check_size(len(body))
                     if time.monotonic() > deadline:
                         raise late
+        except httpx.ConnectTimeout:
+            raise CollectionError(f"{url}: no connection in time") from None
         except httpx.TimeoutException:
             raise late from None
-        except httpx.HTTPError as error:
-            hint = "; set `ca_file` in the site file" if "CERTIFICATE_VERIFY_FAILED" in str(error) else ""
-            raise CollectionError(f"{url}: {error or type(error).__name__}{hint}") from error
+        except (httpx.HTTPError, httpx.InvalidURL) as error:
+            is_untrusted = "CERTIFICATE_VERIFY_FAILED" in str(error)
+            hint = "; set `ca_file` or `fingerprints` in the site file" if is_untrusted else ""
+            raise CollectionError(f"{url}: {str(error) or type(error).__name__}{hint}") from error
         return decode(bytes(body))
 
     def close(self) -> None:
@@ -86,4 +84,20 @@ def _tls_context(ca_file: Path | None) -> ssl.SSLContext:
     context = ssl.create_default_context(cafile=ca_file)
     # Python 3.13 turns on checks of form that the self-signed certificates of controllers fail.
     context.verify_flags &= ~ssl.VERIFY_X509_STRICT
+    return context
+
+
+@cache
+def _pinned_context(fingerprints: frozenset[str]) -> ssl.SSLContext:
+    class PinnedSocket(ssl.SSLSocket):
+        def do_handshake(self, block: bool = False) -> None:
+            """The pin is checked as part of the handshake, so that the password goes to no other."""
+            super().do_handshake(block)
+            offered = hashlib.sha256(self.getpeercert(binary_form=True) or b"").hexdigest()
+            if offered not in fingerprints:
+                raise ConnectionError(f"its certificate is not among `fingerprints` (it offers {offered})")
+
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
+    context.sslsocket_class = PinnedSocket
     return context

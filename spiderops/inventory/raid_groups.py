@@ -5,12 +5,12 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
 
+from django.db.models import Exists, OuterRef
+
+from collectors.raid.model import REBUILD_ACTIONS, SOFTWARE_SOURCES
 from spiderops.inventory.identity import MEMBER_OF, PART_OF
 from spiderops.inventory.models import Reading
 from spiderops.inventory.topology import current_links
-
-#: What a volume is doing while its group rebuilds.
-REBUILD_ACTIONS = ("reconstructing", "copyback")
 
 
 @dataclass(frozen=True)
@@ -30,6 +30,11 @@ def group_states(group_ids: Collection[int], now: datetime) -> dict[int, GroupSt
     members: dict[int, list[int]] = defaultdict(list)
     volumes: dict[int, list[int]] = defaultdict(list)
     links = current_links(MEMBER_OF, PART_OF).filter(parent_id__in=group_ids)
+    # A device that software RAID no longer lists was renamed, or has left the group.
+    gone = Reading.objects.filter(
+        aspect__in=SOFTWARE_SOURCES, missing_since__isnull=False, component_id=OuterRef("child_id")
+    )
+    links = links.exclude(Exists(gone))
     for child, relation, group in links.values_list("child_id", "relation", "parent_id"):
         (members if relation == MEMBER_OF else volumes)[group].append(child)
     readings = Reading.objects.filter(aspect__endswith="inventory", missing_since=None)
@@ -45,7 +50,7 @@ def group_states(group_ids: Collection[int], now: datetime) -> dict[int, GroupSt
     return {
         group: GroupState(
             fresh.get(group, unknown)[0],
-            any(fresh.get(volume, unknown)[1] in REBUILD_ACTIONS for volume in volumes[group]),
+            any(fresh.get(volume, unknown)[1] in REBUILD_ACTIONS for volume in (group, *volumes[group])),
             frozenset(disk for disk in members[group] if fresh.get(disk, unknown)[0] != "optimal"),
         )
         for group in group_ids

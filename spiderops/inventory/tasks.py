@@ -20,9 +20,20 @@ def worker_heartbeat() -> None:
 
 @shared_task
 def link_targets_to_volumes() -> None:
-    """Join what servers and arrays each know: a target's device has the WWN of a volume."""
+    """Join what servers and arrays each know: a target's device has the WWN of a volume, or is one."""
     active = Component.objects.filter(retired_at=None)
-    volumes = {name: volume for volume in active.filter(kind="volume") for name in (volume.key, volume.name)}
+    volumes = {
+        name: volume
+        for volume in active.filter(kind="volume")
+        for name in (volume.key, volume.name, volume.attributes.get("uuid", volume.key))
+    }
+    in_servers = {
+        (
+            volume.attributes["host"],
+            volume.attributes.get("pool") or PurePath(volume.attributes.get("device", "-")).name,
+        ): volume
+        for volume in active.filter(kind="volume", attributes__has_key="host", readings__missing_since=None)
+    }
     wwns = {
         (device.attributes["host"], name): device.attributes["wwn"]
         for device in active.filter(kind="block_device", attributes__has_key="wwn")
@@ -33,7 +44,10 @@ def link_targets_to_volumes() -> None:
     with transaction.atomic():
         discovery = Discovery((Description(target.kind, target.key, {}), now) for target in targets)
         for target in targets:
-            device = PurePath(target.attributes.get("device", "")).name
-            if volume := volumes.get(given.get(target.name) or wwns.get((hosts.get(target.name), device), "")):
+            host, path = hosts.get(target.name), PurePath(target.attributes.get("device", ""))
+            # A ZFS target is mounted from `pool/dataset`.
+            local = path.name if path.is_absolute() or not path.parts else path.parts[0]
+            named = volumes.get(given.get(target.name) or wwns.get((host, path.name), ""))
+            if volume := named or in_servers.get((host, local)):
                 discovery.link(target.id, STORED_ON, volume.id, now)
         discovery.save()

@@ -3,8 +3,8 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from spiderops.inventory.identity import IN_SLOT, MEMBER_OF, STORED_ON
-from spiderops.inventory.topology import ancestors_of_kind, current_links
+from spiderops.inventory.identity import IN_SLOT, MEMBER_OF, PART_OF, STORED_ON
+from spiderops.inventory.topology import current_links
 
 
 @dataclass(frozen=True)
@@ -25,14 +25,21 @@ def locate_disks(ids: Collection[int]) -> dict[int, Whereabouts]:
     slots = dict(current_links(IN_SLOT).filter(child_id__in=ids).values_list("child_id", "parent__name"))
     memberships = current_links(MEMBER_OF).filter(child_id__in=ids).select_related("parent")
     groups = {link.child_id: link.parent for link in memberships}
-    volumes = current_links().filter(parent__in=groups.values(), child__kind="volume").values("child_id")
-    targets = dict(current_links(STORED_ON).filter(parent_id__in=volumes).values_list("child_id", "child__name"))
-    group_of_target = ancestors_of_kind(targets, "raid_group")
+    targets = targets_of_groups([group.id for group in groups.values()])
     places = {}
     for disk in ids:
         group = groups.get(disk)
-        served = sorted(name for target, name in targets.items() if group and group_of_target.get(target) == group.id)
-        places[disk] = Whereabouts(
-            slots.get(disk), group.name if group else None, tuple(served), group.id if group else None
-        )
+        served = targets.get(group.id, ()) if group else ()
+        places[disk] = Whereabouts(slots.get(disk), group.name if group else None, served, group.id if group else None)
     return places
+
+
+def targets_of_groups(ids: Collection[int]) -> dict[int, tuple[str, ...]]:
+    """The names of the targets that are stored on each RAID group."""
+    volumes = current_links(PART_OF).filter(parent_id__in=ids, child__kind="volume")
+    groups = dict(volumes.values_list("child_id", "parent_id"))
+    targets: dict[int, tuple[str, ...]] = {}
+    stored = current_links(STORED_ON).filter(parent_id__in=list(groups)).order_by("child__name")
+    for volume, name in stored.values_list("parent_id", "child__name"):
+        targets[groups[volume]] = (*targets.get(groups[volume], ()), name)
+    return targets

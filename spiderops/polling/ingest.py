@@ -5,6 +5,7 @@ import json
 import math
 import re
 import uuid
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 from datetime import datetime
@@ -12,6 +13,7 @@ from itertools import chain, count
 from pathlib import Path
 
 from collectors.captures import Capture
+from collectors.raid import JOINS
 from collectors.records import Record, Report
 from spiderops.inventory.discovery import component_ids
 from spiderops.inventory.identity import describe
@@ -34,10 +36,10 @@ def ingest_captures(captures: Iterable[Capture], host: str | None, time: datetim
     taken: dict[tuple[str, str], int] = {}
     for format_, path, report in _readings(captures, by_path=not host):
         collector = f"{format_}-capture"
-        for position, records in enumerate(_by_array(_merged(report.records))):
-            batch = Batch(node=host or "", collector=collector, time=time.timestamp())
+        for position, (own_host, records) in enumerate(_devices(format_, report.records)):
+            batch = Batch(node=own_host or host or "", collector=collector, time=time.timestamp())
             batch.take(replace(report, records=records))
-            if not host or position:
+            if not own_host and (not host or position):
                 batch.node = _continued_node(batch) or _new_name(batch, path or Path(batch.node), taken)
             # Several readings of one node follow each other. Their own clocks give the intervals' lengths.
             taken[batch.node, collector] = taken.get((batch.node, collector), -1) + 1
@@ -59,14 +61,45 @@ def _readings(captures: Iterable[Capture], *, by_path: bool) -> list[tuple[str, 
     for capture in sorted(captures, key=lambda each: max((r.clock or 0 for r in each.report.records), default=0)):
         if not (capture.format and capture.report.records):
             continue
-        device = (capture.format, capture.device_path if by_path else None)
+        device = (capture.format, _device_path(capture) if by_path else None)
         latest = next((report for *its_device, report in reversed(readings) if tuple(its_device) == device), None)
         earlier, later = _clocks(latest.records if latest else []), _clocks(capture.report.records)
-        if not latest or any(later[key] > earlier[key] for key in earlier.keys() & later.keys()):
+        is_later = any(later[key] > earlier[key] for key in earlier.keys() & later.keys())
+        if not latest or is_later or (by_path and _is_another_card(latest.records, capture.report.records)):
             latest = Report()
             readings.append((*device, latest))
         latest.extend(capture.report)
     return readings
+
+
+def _device_path(capture: Capture) -> Path | None:
+    """In a copy of a Redfish service, the body of `/redfish/v1/X` is in `X/index.json`."""
+    address = str(capture.report.records[0].id.get("path", "")).split("/")[3:]
+    folders = list(capture.path.absolute().parent.parts)
+    is_in_copy = capture.format == "redfish" and address and folders[-len(address) :] == address
+    return Path(*folders[: -len(address)]) if is_in_copy else capture.device_path
+
+
+def _is_another_card(earlier: list[Record], later: list[Record]) -> bool:
+    """The output of several servers' RAID tools may lie in one folder."""
+    before, after = (
+        {
+            each.id["subsystem"]: each.id.get("serial")
+            for each in records
+            if each.kind == "controller" and "subsystem" in each.id
+        }
+        for records in (earlier, later)
+    )
+    return any(before[card] != after[card] for card in before.keys() & after.keys())
+
+
+def _devices(format_: str, records: list[Record]) -> Iterator[tuple[str | None, list[Record]]]:
+    """The records of each device, with its host where pdsh or clush has named it."""
+    hosts: dict[str | None, list[Record]] = defaultdict(list)
+    for record in JOINS.get(format_, list)(records):
+        hosts[str(record.id["host"]) if {"host", "subsystem"} <= record.id.keys() else None].append(record)
+    for host, own in hosts.items():
+        yield from ((host, each) for each in _by_array(_merged(own)))
 
 
 def _clocks(records: list[Record]) -> dict[tuple[str, str, str], float]:
@@ -88,7 +121,8 @@ def _merged(records: list[Record]) -> list[Record]:
 
 def _by_array(records: list[Record]) -> list[list[Record]]:
     """A proxy's list of storage systems holds several arrays."""
-    arrays = [record for record in records if record.kind == "array" and record.source.endswith("inventory")]
+    listed = (record for record in records if record.kind == "array" and "subsystem" not in record.id)
+    arrays = [record for record in listed if record.source.endswith("inventory")]
     if len(arrays) < 2:
         return [records] if records else []
     rest = [record for record in records if record not in arrays]

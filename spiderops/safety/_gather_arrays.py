@@ -3,10 +3,10 @@
 from collections import defaultdict
 from datetime import datetime, timedelta
 
+from collectors.raid.model import REBUILD_ACTIONS, SOFTWARE_SOURCES
 from spiderops.inventory import topology
 from spiderops.inventory.identity import IN_SLOT, MEMBER_OF, OWNED_BY, PART_OF, STORED_ON
 from spiderops.inventory.models import Component, Link, Reading
-from spiderops.inventory.raid_groups import REBUILD_ACTIONS
 from spiderops.safety._facts import Array, Controller, Disk, Enclosure, Group, Target, Volume
 from spiderops.safety._latest import Latest, state, value
 from spiderops.safety._partners import target_facts
@@ -26,6 +26,10 @@ class _Inventory:
         parts = Component.objects.filter(kind__in=_KINDS, attributes__array=name, retired_at=None).order_by("name")
         self._parts = {part.id: part for part in parts}
         self._readings = latest.of(self._parts, "inventory")
+        for number, reading in list(self._readings.items()):
+            # A device that software RAID no longer lists was renamed. If it is lost, its group says so.
+            if reading.aspect in SOFTWARE_SOURCES and reading.missing_since and self._parts[number].kind != "array":
+                del self._parts[number], self._readings[number]
         links = topology.current_links().filter(child_id__in=list(self._parts))
         self._links = {(link.child_id, link.relation): link for link in links}
         self._children: dict[int | None, list[Component]] = defaultdict(list)
@@ -46,10 +50,11 @@ class _Inventory:
     def array(self) -> Array:
         doubts = [self._latest.doubt(each) for each in self._readings.values()] or [self._latest.doubt(None)]
         strays = self._children[None]
-        if any(part.kind == "volume" and not self._is_gone(part) for part in strays):
+        # A ZFS pool's datasets lie on all of its groups.
+        if any(part.kind == "volume" and not self._is_gone(part) and "pool" not in part.attributes for part in strays):
             doubts.append("it has not said which RAID group each volume is on")
         return Array(
-            self._name,
+            next((part.name for part in self._of_kind("array")), self._name),
             tuple(map(self._controller, self._of_kind("controller"))),
             tuple(map(self._enclosure, self._of_kind("enclosure"))),
             tuple(self._group(part) for part in self._of_kind("raid_group")),
@@ -78,6 +83,9 @@ class _Inventory:
     def _enclosure(self, part: Component) -> Enclosure:
         reading = self._reading(part)
         slots = value(reading, "controller_slots")
+        if "host" in part.attributes:
+            # The card is in the server, and has no partner with a second path.
+            return Enclosure(part.name, path_lost=False, holds_controllers=False)
         return Enclosure(part.name, value(reading, "path_lost"), None if slots is None else slots > 0)
 
     def _group(self, part: Component) -> Group:
@@ -90,12 +98,15 @@ class _Inventory:
             part.name,
             part.attributes.get("raid_level"),
             tuple(self._disk(disk, is_new=joined[disk.id] > new_after) for disk in disks),
-            tuple(map(self._volume, volumes)),
+            tuple(map(self._volume, volumes or self._datasets())),
             state(self._reading(part)),
-            rebuilding=any(value(self._reading(each), "action") in REBUILD_ACTIONS for each in volumes),
+            rebuilding=any(value(self._reading(each), "action") in REBUILD_ACTIONS for each in (part, *volumes)),
             is_pool=any(value(self._reading(each), "in_disk_pool") for each in volumes),
             width=self._joinings[part.id].count(first_seen),
         )
+
+    def _datasets(self) -> list[Component]:
+        return [part for part in self._of_kind("volume") if "pool" in part.attributes]
 
     def _disk(self, part: Component, *, is_new: bool = False) -> Disk:
         reading, enclosure = self._reading(part), self._parent(self._parent(part, IN_SLOT), PART_OF)

@@ -40,7 +40,8 @@ class Partners:
                 self.multipathed.add(names["host"])
         #: The WWN of each target's volume. A server tells it even if the array is not watched.
         self.wwns = {each: wwns[host, paths[each]] for each, host in self.hosts.items() if (host, paths[each]) in wwns}
-        self.wwns |= dict(topology.current_links(STORED_ON).values_list("child_id", "parent__key"))
+        stored = topology.current_links(STORED_ON).values_list("child_id", "parent__key", "parent__attributes")
+        self.wwns |= {target: names.get("uuid", key) for target, key, names in stored if "host" not in names}
         self._given = {host: set(pair) - {host} for pair in current_site().topology.failover_pairs for host in pair}
 
     def given(self, host: str) -> set[str]:

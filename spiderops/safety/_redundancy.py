@@ -2,11 +2,10 @@
 
 from collections.abc import Collection, Iterator
 
+from collectors.raid.model import PARITY, ROUTINE_ACTIONS
 from spiderops.safety._facts import Disk, Group
 from spiderops.safety._verdicts import Verdict, counted
 
-#: How many members may go, whichever they are. A mirror survives more only if they are the right ones.
-_PARITY = {"raid0": 0, "raid1": 1, "raid10": 1, "raid3": 1, "raid5": 1, "raid6": 2}
 _POOL_LEVEL = "raiddiskpool"
 _OUT = ("failed", "removed", "missing")
 
@@ -22,7 +21,7 @@ def state_doubts(group: Group) -> Iterator[Finding]:
     if group.status not in ("optimal", "degraded", "failed"):
         yield "unknown", f"The state of {{groups}} is {group.status or 'not reported'}"
     elif not group.rebuilding:
-        for action in dict.fromkeys(volume.action for volume in group.volumes if volume.action != "none"):
+        for action in dict.fromkeys(volume.action for volume in group.volumes if volume.action not in ROUTINE_ACTIONS):
             if action is None:
                 yield "unknown", "The array does not say whether a rebuild is running in {groups}"
             else:
@@ -39,7 +38,9 @@ def losing(group: Group, taken: Collection[int], cut_off: Collection[int], expos
         return [("unsafe", "{groups} had failed already, and recovery may need every disk to stay in place")]
     if all(map(is_out, going)):
         return [*findings, ("safe", "Nothing changes for {groups}, as only members that are already out would go")]
-    if any(disk.status != "optimal" and not is_out(disk) for disk in going):
+    if any(disk.status == "rebuilding" for disk in going):
+        findings.append(("risky", "The rebuild of {groups} would have to start again"))
+    if any(disk.status not in ("optimal", "rebuilding") and not is_out(disk) for disk in going):
         findings.append(("unknown", "A member of {groups} that would go is neither optimal nor failed"))
     parity = _parity(group)
     if parity is None:
@@ -55,7 +56,7 @@ def _count(
     staying = [disk for disk in working if disk not in going]
     width = len(group.members) if group.status == "optimal" else max(group.width, len(group.members))
     lost = width - len(working)
-    if group.rebuilding:
+    if group.rebuilding and not any(disk.status == "rebuilding" for disk in group.members):
         # The array does not say which members are being rebuilt, so they are taken to be among those that stay.
         # The group has not failed, so that cannot be more than its parity covers.
         lost = max(min(lost + max(1, sum(disk.is_new for disk in working)), parity), lost)
@@ -96,5 +97,5 @@ def _is_pool(group: Group) -> bool:
 def _parity(group: Group) -> int | None:
     """A pool's stripes may lie on any of its disks, so it survives no more than its weakest volume's stripe does."""
     levels = [volume.level for volume in group.volumes] if _is_pool(group) else [group.level]
-    known = [_PARITY[level.lower()] for level in levels if level and level.lower() in _PARITY]
+    known = [PARITY[level.lower()] for level in levels if level and level.lower() in PARITY]
     return min(known) if known and len(known) == len(levels) else None

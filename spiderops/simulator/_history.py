@@ -81,9 +81,27 @@ def _keys(layout: _layout.Layout) -> dict[str, list[str]]:
             *(f"{hosts[home ^ side]}/{alias}" for side in (0, 1) for home, alias in maps),
             *(f"{host}/sda" for host in layout.servers),
         ],
-        "volume": [_layout.volume_wwn(ost) for ost in range(layout.ost_count)],
-        "controller": [f"{array}/{_layout.controller_reference(side)}" for array in layout.arrays for side in (0, 1)],
-        "disk": [_layout.disk_wwn(disk) for disk in range(layout.disk_count)],
+    } | _array_keys(layout)
+
+
+def _array_keys(layout: _layout.Layout) -> dict[str, list[str]]:
+    """An E-Series tells WWNs, and an SFA indices and serial numbers."""
+    eseries, sfas = layout.arrays[: layout.first_sfa], layout.arrays[layout.first_sfa :]
+    groups = len(eseries) * layout.groups_per_array
+    disks = groups * _layout.DISKS_PER_GROUP
+    return {
+        "volume": [
+            *map(_layout.volume_wwn, range(groups)),
+            *(f"{array}/vd{index}" for array in sfas for index in range(layout.groups_per_array)),
+        ],
+        "controller": [
+            *(f"{array}/{_layout.controller_reference(side)}" for array in eseries for side in (0, 1)),
+            *(f"{array}/controller{side}" for array in sfas for side in (0, 1)),
+        ],
+        "disk": [
+            *map(_layout.disk_wwn, range(disks)),
+            *(f"{_layout.DISK_MODEL}/{each}" for each in layout.serials[disks:]),
+        ],
     }
 
 

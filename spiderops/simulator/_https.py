@@ -1,4 +1,4 @@
-"""One HTTPS server for all simulated arrays, as a Web Services Proxy would be."""
+"""One HTTPS server for all simulated arrays: REST as behind a Web Services Proxy, and CIM-XML."""
 
 import base64
 import hmac
@@ -12,7 +12,14 @@ from pathlib import Path
 from typing import Any
 
 from spiderops.simulator._array_replies import array_reply
+from spiderops.simulator._sfa_replies import sfa_reply
 from spiderops.simulator._world import World
+
+_CIM_REQUEST = re.compile(
+    r'<IMETHODCALL NAME="(?P<method>GetInstance|EnumerateInstances)">.*?'
+    r'(?:CLASSNAME NAME|INSTANCENAME CLASSNAME)="(?P<class>\w+)"',
+    re.DOTALL,
+)
 
 
 class HttpsServer(ThreadingHTTPServer):
@@ -41,20 +48,49 @@ class _Handler(BaseHTTPRequestHandler):
     server: HttpsServer
 
     def do_GET(self) -> None:
-        if not hmac.compare_digest(self.headers.get("Authorization", "").encode(), self.server.authorization):
-            self.send_error(HTTPStatus.UNAUTHORIZED)
-            return
-        world, reply = self.server.world, None
         found = re.fullmatch(r"/devmgr/v2/storage-systems/([^/]+)(.*)", self.path)
-        if found and found[1] in world.layout.arrays:
+        world = self.server.world
+        if (number := self._admit(found and found[1], range(world.layout.first_sfa))) is not None:
+            assert found
             with world.lock:
-                reply = array_reply(world, world.layout.arrays.index(found[1]), found[2])
+                reply = None if world.is_array_down(number) else array_reply(world, number, found[2])
+            self._answer(None if reply is None else json.dumps(reply), "application/json")
+
+    def do_POST(self) -> None:
+        request = self.rfile.read(min(int(self.headers.get("Content-Length", 0)), 65536)).decode(errors="replace")
+        found, world = re.fullmatch(r"/([^/]+)/cimom", self.path), self.server.world
+        if (number := self._admit(found and found[1], range(world.layout.first_sfa, world.layout.array_count))) is None:
+            return
+        asked = _CIM_REQUEST.search(request)
+        headers = [self.headers.get(name) for name in ("CIMOperation", "CIMObject", "CIMMethod")]
+        if not asked or headers != ["MethodCall", "root/ddn", asked["method"]]:
+            self.send_error(HTTPStatus.BAD_REQUEST)
+            return
+        with world.lock:
+            reply = None if world.is_array_down(number) else sfa_reply(world, number, asked["method"], asked["class"])
+        self._answer(reply, 'application/xml; charset="utf-8"')
+
+    def _admit(self, name: str | None, served: range) -> int | None:
+        """The array's number, if it is there to be asked."""
+        world = self.server.world
+        number = next((each for each in served if world.layout.arrays[each] == name), None)
+        if world.is_cut_off() or (number is not None and world.is_array_down(number)):
+            self.close_connection = True
+        elif not hmac.compare_digest(self.headers.get("Authorization", "").encode(), self.server.authorization):
+            self.send_error(HTTPStatus.UNAUTHORIZED)
+        elif number is None:
+            self.send_error(HTTPStatus.NOT_FOUND)
+        else:
+            return number
+        return None
+
+    def _answer(self, reply: str | None, content_type: str) -> None:
         if reply is None:
             self.send_error(HTTPStatus.NOT_FOUND)
             return
-        body = json.dumps(reply).encode()
+        body = reply.encode()
         self.send_response(HTTPStatus.OK)
-        self.send_header("Content-Type", "application/json")
+        self.send_header("Content-Type", content_type)
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()
         self.wfile.write(body)

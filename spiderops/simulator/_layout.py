@@ -7,6 +7,7 @@ FILESYSTEMS = ("atlas1", "atlas2")
 DISKS_PER_GROUP = 10
 #: With five enclosures, each holds two members of every RAID group.
 ENCLOSURES = 5
+DISK_MODEL = "ST4000NM0043"
 MDS_SERVICES = ("mdt", "mdt_readpage")
 OSS_SERVICES = ("ost", "ost_io")
 
@@ -29,6 +30,11 @@ class Layout:
     @property
     def disk_count(self) -> int:
         return self.ost_count * DISKS_PER_GROUP
+
+    @property
+    def first_sfa(self) -> int:
+        """The last quarter of the arrays are DDN SFAs, and the others E-Series."""
+        return self.array_count - self.array_count // 4
 
     @cached_property
     def arrays(self) -> list[str]:

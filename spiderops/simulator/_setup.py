@@ -33,8 +33,7 @@ def prepare_site(folder: Path, name: str, ports: Ports) -> Path:
     (folder / "known_hosts").write_text(f"[127.0.0.1]:{ports.ssh} {_write_ssh_key(folder / 'host-key')}\n")
     blocks = [f"Host {host}\n  User {host}\n" for host in layout.hosts]
     (folder / "ssh_config").write_text("".join(blocks) + f"Host *\n  HostName 127.0.0.1\n  Port {ports.ssh}\n")
-    _write_certificate(folder)
-    (folder / "site.toml").write_text(_site_file(layout, ports))
+    (folder / "site.toml").write_text(_site_file(layout, ports, _write_certificate(folder)))
     return folder / "site.toml"
 
 
@@ -52,7 +51,7 @@ def is_listening(ports: Ports) -> bool:
         return probe.connect_ex(("127.0.0.1", ports.ssh)) == 0
 
 
-def _site_file(layout: Layout, ports: Ports) -> str:
+def _site_file(layout: Layout, ports: Ports, fingerprint: str) -> str:
     def node_set(names: list[str]) -> str:
         prefix = names[0].rstrip("0123456789")
         return f"{prefix}[{names[0].removeprefix(prefix)}-{names[-1].removeprefix(prefix)}]"
@@ -68,13 +67,23 @@ known_hosts = "known_hosts"
 {server_sections(layout)}
 
 [[controllers]]
-nodes = "{node_set(layout.arrays)}"
+nodes = "{node_set(layout.arrays[: layout.first_sfa])}"
 driver = "eseries"
 urls = ["https://127.0.0.1:{ports.https}"]
 system_id = "{{node}}"
 user = "monitor"
 password = {{ file = "password" }}
 ca_file = "certificate.pem"
+
+[[controllers]]
+nodes = "{node_set(layout.arrays[layout.first_sfa :])}"
+driver = "ddn-sfa"
+urls = ["https://127.0.0.1:{ports.https}/{{node}}/cimom"]
+user = "monitor"
+password = {{ file = "password" }}
+fingerprints = ["{fingerprint}"]
+raid_level = "raid6"
+disk_latency_interval = {30 if layout.name == "small" else 900}
 
 # The metadata servers show no shared volumes, so their pairing cannot be discovered.
 [topology]
@@ -92,7 +101,8 @@ def _write_ssh_key(file: Path) -> str:
     return key.public_key().public_bytes(Encoding.OpenSSH, PublicFormat.OpenSSH).decode()
 
 
-def _write_certificate(folder: Path) -> None:
+def _write_certificate(folder: Path) -> str:
+    """Returns its fingerprint."""
     key, now = ec.generate_private_key(ec.SECP256R1()), datetime.now(UTC)
     name = x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, "SpiderOps simulator")])
     certificate = (
@@ -104,3 +114,4 @@ def _write_certificate(folder: Path) -> None:
     )
     (folder / "certificate.pem").write_bytes(certificate.public_bytes(Encoding.PEM))
     (folder / "certificate-key.pem").write_bytes(key.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption()))
+    return certificate.fingerprint(hashes.SHA256()).hex()

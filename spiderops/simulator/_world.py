@@ -7,6 +7,7 @@ import numpy as np
 
 from spiderops.simulator._faults import Fault, NewDisk, new_disks, present_serials
 from spiderops.simulator._model import Model
+from spiderops.simulator._sfa_meters import SfaMeters
 
 _FAILOVER_SECONDS = 20
 RECOVERY_SECONDS = 20
@@ -39,6 +40,8 @@ class World:
         self.mounts = [Mount(home, self.started) for home in self.layout.homes]
         #: Ground truth: all that has happened since the start, whatever the site's own counters say.
         self.totals = model.growth(self.started, now)
+        self.sfa_meters = SfaMeters(self.layout)
+        self.sfa_meters.add(self.totals, set())
         self.capacity = model.capacity(now)
         self.now = now
 
@@ -50,6 +53,12 @@ class World:
 
     def is_cut_off(self) -> bool:
         return bool(self.subjects("management-network-down"))
+
+    def is_array_down(self, array: int) -> bool:
+        return (
+            self.layout.arrays[array] in self.subjects("array-down")
+            or {2 * array, 2 * array + 1} <= self.failed_controllers()
+        )
 
     def is_recovering(self, target: int) -> bool:
         return self.now < self.mounts[target].recovers_until
@@ -81,6 +90,7 @@ class World:
         for disk, new in fitted.items():
             if new.serial != self.serials[disk]:
                 self.model.replace_disk(disk)
+                self.sfa_meters.fit_disk(disk)
                 self._disk_offsets[disk] = self.counters("disk", disk)
         self.new_disks, self.serials = fitted, present_serials(self.layout, fitted)
 
@@ -101,7 +111,7 @@ class World:
             if mount.host is None or now < mount.recovers_until or layout.targets[target] in read_only
         ]
         failed, size = self.failed_controllers(), layout.groups_per_array
-        for array in {controller // 2 for controller in failed if controller ^ 1 in failed}:
+        for array in filter(self.is_array_down, range(layout.array_count)):
             stalled += range(array * size, (array + 1) * size)
         # After a suspended laptop wakes, the site carries on without making up for the night.
         growth = self.model.growth(max(self.now, now - 3600), now, np.array(owners), stalled)
@@ -114,6 +124,7 @@ class World:
                 values[controller] = 0
         for host in self.subjects("link-errors"):
             growth["port"]["symbol_errors"][layout.hosts.index(host)] = _SYMBOL_ERRORS_PER_SECOND * (now - self.now)
+        self.sfa_meters.add(growth, failed)
         # New arrays, because columns of the growth may share their memory.
         self.totals = {
             family: {name: total + growth[family][name] for name, total in columns.items()}

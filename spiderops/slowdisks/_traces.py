@@ -22,19 +22,24 @@ _PACKED = np.dtype([("hour", ">i4"), ("latency", ">f4"), ("operations", ">f4"), 
 
 def disk_trace(now: datetime) -> tuple[list[int], Trace]:
     """The ids of the disks in service, and their trace."""
-    disks = list(
-        Component.objects.filter(kind="disk", retired_at=None).order_by("id").values_list("id", "name", "attributes")
-    )
+    # RAID within a server tells no latency of its disks.
+    in_arrays = Component.objects.filter(kind="disk", retired_at=None).exclude(attributes__has_key="host")
+    disks = list(in_arrays.order_by("id").values_list("id", "name", "attributes"))
     groups = dict(current_links(MEMBER_OF).values_list("child_id", "parent_id"))
     group_names = dict(Component.objects.filter(kind="raid_group").values_list("id", "name"))
     slots = dict(current_links(IN_SLOT).values_list("child_id", "parent_id"))
     enclosures = dict(current_links(PART_OF).filter(child__kind="slot").values_list("child_id", "parent__name"))
     controllers = _controllers_of_groups()
+    grouped = {attributes.get("array") for number, _, attributes in disks if number in groups}
+
+    def peers(number: int, name: str, array: str) -> str:
+        """A disk in no group has no peers, unless its array tells of no groups at all."""
+        return group_names.get(groups.get(number, 0)) or (f"{name} alone" if array in grouped else array)
+
     members = [
         Member(
             name,
-            # A disk in no group has no peers.
-            group=group_names.get(groups.get(number, 0), f"{name} alone"),
+            group=peers(number, name, attributes.get("array", "")),
             ssu=attributes.get("array", ""),
             controller=controllers.get(groups.get(number, 0), ""),
             enclosure=enclosures.get(slots.get(number, 0), ""),

@@ -64,7 +64,7 @@ def test_a_wrong_password_is_tried_once():
 
 
 def collect(simulator, first_urls=(), timeout=30, **changes):
-    (group,) = simulator.site.controllers
+    group = simulator.site.controllers[0]
     options = {"user": group.user, "password": group.password.read(), "ca_file": group.ca_file} | changes
     client = HttpsClient([*first_urls, *group.urls], **options)
     try:
@@ -91,7 +91,7 @@ def test_a_refused_login_says_what_to_check_and_hides_the_password(simulator):
 
 
 def test_a_refused_password_is_not_sent_again(simulator):
-    (group,) = simulator.site.controllers
+    group = simulator.site.controllers[0]
     client = HttpsClient(group.urls, user="monitor", password="wrong", ca_file=group.ca_file)
     for _ in range(2):
         with pytest.raises(RefusedRequest, match="401"):

@@ -1,9 +1,11 @@
 """What an array is made of, and the state of each part."""
 
-from collectors.raid.eseries._item import Item, known
+from collectors.raid._item import Item, known
 from collectors.records import Record
 
 SOURCE = "eseries-inventory"
+PROGRESS_SOURCE = "eseries-progress"
+_CONTROLLER_LABELS = {f"07{number:022}": f"controller {label}" for number, label in enumerate("AB", 1)}
 
 #: Lists in the hardware inventory whose members have little but a status.
 PARTS = {
@@ -12,6 +14,9 @@ PARTS = {
     "powerSupplies": "power_supply",
     "thermalSensors": "thermal_sensor",
     "cacheMemoryDimms": "cache_memory",
+    "cacheBackupDevices": "cache_backup",
+    "esms": "expander",
+    "drawers": "drawer",
 }
 
 
@@ -27,6 +32,8 @@ def array(item: Item) -> Record:
     counts = {
         "driveCount": "disks",
         "hotSpareCount": "spares",
+        # Where it is given, this leaves out the spares that are in use. The name is NetApp's.
+        "hostSpareCountInStandby": "spares",
         "usedPoolSpace": "allocated_bytes",
         "freePoolSpace": "unallocated_bytes",
     }
@@ -90,6 +97,7 @@ def disk(item: Item) -> Record:
 def raid_group(item: Item) -> Record:
     names = known(
         wwn=item.wwn("worldWideName", "volumeGroupRef", "id"),
+        reference=item.reference("volumeGroupRef", "id"),
         name=item.text("name", "label"),
         raid_level=item.text("raidLevel"),
     )
@@ -112,10 +120,17 @@ def volume(item: Item) -> Record:
         action=item.text("action"),
         in_disk_pool=item.flag("diskPool"),
         capacity_bytes=item.number("capacity"),
+        write_cache_enabled=item.child("cache").flag("writeCacheEnable"),
         write_cache_active=item.child("cache").flag("writeCacheActive"),
         cache_mirrored=item.child("cache").flag("mirrorActive"),
     )
     return Record("volume", SOURCE, names, values)
+
+
+def progress(item: Item) -> Record:
+    names = known(wwn=item.wwn("volumeRef"), reference=item.reference("volumeRef"))
+    values = known(action=item.text("currentAction"), progress_percent=item.number("progressPercentage"))
+    return Record("volume", PROGRESS_SOURCE, names, values)
 
 
 def part(kind: str, item: Item) -> Record:
@@ -124,7 +139,8 @@ def part(kind: str, item: Item) -> Record:
         reference=item.reference("id", *(key for key in item.fields if key.endswith("Ref"))),
         enclosure=location.reference("trayRef"),
         slot=location.number("slot"),
-        label=location.text("label"),
+        label=location.text("label")
+        or _CONTROLLER_LABELS.get(location.child("locationParent").text("controllerRef") or ""),
         serial=_serial(item, "serialNumber", "vendorSN"),
     )
     return Record(kind, SOURCE, names, known(status=item.text("status")))

@@ -42,12 +42,32 @@ def _collect(paths: dict[str, str], web: Web, deadline: float, system_id: str | 
         if part.notices:
             report.complete.discard(source)
         report.extend(part)
+    _add_progress(report, web, base, deadline)
     if report.notices and not report.records:
         raise CollectionError(str(report.notices[0]))
     return report
 
 
+def _add_progress(report: Report, web: Web, base: str, deadline: float) -> None:
+    """Only groups with a volume at work are asked, so a healthy array pays nothing."""
+    busy = {each.id.get("wwn"): each for each in report.records if each.values.get("action", "none") != "none"}
+    wanted = {each.id.get("raid_group") for each in busy.values()}
+    for group in report.records:
+        if group.kind != "raid_group" or group.id.get("wwn") not in wanted:
+            continue
+        path = f"{base}/storage-pools/{quote(str(group.id.get('reference')), safe='')}/action-progress"
+        try:
+            reply = parse_eseries(web.get(path, deadline), path)
+        except CollectionError as error:
+            report.warn(path, None, str(error))
+            return
+        report.notices += reply.notices
+        for each in reply.records:
+            if each.id.get("wwn") in busy and "progress_percent" in each.values:
+                busy[each.id["wwn"]].values["progress_percent"] = each.values["progress_percent"]
+
+
 ESERIES = (
-    ControllerSource("eseries-disks", partial(_collect, _DISK_PATHS), per_disk=True),
-    ControllerSource("eseries-volumes", partial(_collect, _VOLUME_PATHS)),
+    ControllerSource("eseries-disks", partial(_collect, _DISK_PATHS), "health"),
+    ControllerSource("eseries-volumes", partial(_collect, _VOLUME_PATHS), "traffic"),
 )

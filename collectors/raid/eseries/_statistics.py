@@ -1,6 +1,6 @@
 """An array's cumulative counters, and the ready-made rates of its `analysed-*` replies."""
 
-from collectors.raid.eseries._item import Item, known
+from collectors.raid._item import Item, known
 from collectors.records import Record, Value
 
 DISK_SOURCE = "eseries-disk-statistics"

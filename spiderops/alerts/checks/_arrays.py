@@ -1,67 +1,134 @@
-"""Checks on arrays."""
+"""The check on arrays: finding the parts that are not as they should be."""
 
-from datetime import datetime
+from collections import Counter, defaultdict
+from datetime import timedelta
 
 from django.db.models import Q
 
-from collectors.registry import CONTROLLER_DRIVERS
+from collectors.raid import CONTROLLER_DRIVERS
+from collectors.raid.model import REBUILD_ACTIONS, SOFTWARE_SOURCES
+from spiderops.alerts.checks._arrays_causes import judge_array
+from spiderops.alerts.checks._arrays_parts import Part
+from spiderops.alerts.checks._arrays_rules import NO_SPARES, REBUILD_STALLED, RULES
 from spiderops.alerts.checks._readings import ago, as_of, expected, staleness
-from spiderops.alerts.results import Problem, Result, Status
+from spiderops.alerts.results import Result
 from spiderops.alerts.rules import Check, Context
-from spiderops.inventory.identity import MEMBER_OF, PART_OF
-from spiderops.inventory.models import Reading
+from spiderops.inventory.identity import IN_SLOT, MEMBER_OF, PART_OF
+from spiderops.inventory.models import Component, Reading
 from spiderops.inventory.topology import current_links
-from spiderops.inventory.whereabouts import locate_disks
+from spiderops.inventory.whereabouts import locate_disks, targets_of_groups
+from spiderops.sql import execute
 
-_HOLDS_DATA = ("disk", "raid_group", "volume", "controller", "enclosure")
-_PARTS = ("array", "fan", "battery", "power_supply", "thermal_sensor", "cache_memory")
-_ARRAY_SOURCES = [source.name for driver in CONTROLLER_DRIVERS.values() for source in driver if source.per_disk]
-_BROKEN = ("failed", "degraded", "removed", "unresponsive", "offline")
+_KINDS = (
+    *("array", "controller", "enclosure", "raid_group", "volume", "disk"),
+    *("fan", "battery", "power_supply", "thermal_sensor", "cache_memory", "cache_backup", "expander", "drawer"),
+)
+_HEALTH_SOURCES = [each.name for driver in CONTROLLER_DRIVERS.values() for each in driver if each.pace == "health"]
+_SIGNS = ("failure_predicted", "path_lost", "data_lost", "write_locked")
+_NOTABLE = (
+    Q(missing_since__isnull=False)
+    | (Q(values__has_key="status") & ~Q(values__contains={"status": "optimal"}))
+    | Q(*(Q(values__contains={sign: True}) for sign in _SIGNS), _connector=Q.OR)
+    | Q(values__contains={"write_cache_enabled": True, "write_cache_active": False})
+    | Q(values__action__in=REBUILD_ACTIONS)
+    | Q(values__has_key="failed_disk_names")
+    | Q(component__kind="array", component__attributes__has_key="uses_spares")
+)
+_LONGEST_STALL = timedelta(days=2)
 
 
 def check_raid(context: Context) -> Result:
-    now = context.now
-    readings = expected(*_HOLDS_DATA, *_PARTS).filter(aspect__endswith="inventory")
-    flagged = Q(values__failure_predicted=True) | Q(values__path_lost=True) | Q(missing_since__isnull=False)
-    faulty = list(readings.filter(flagged | (Q(values__has_key="status") & ~Q(values__status="optimal"))))
-    places = locate_disks([each.component_id for each in faulty if each.component.kind == "disk"])
-    problems = []
-    for reading in sorted(_causes(faulty), key=lambda each: each.component.name):
-        part, (status, state) = reading.component, _state(reading, now)
-        place = f" {places[part.id]}" if part.id in places else ""
-        advice = "Replace it; check the serial number first." if place else "See the array's own recovery advice."
-        text = f"{part.kind.replace('_', ' ')} {part}{place} {state}{as_of(reading, now)}"
-        problems.append(Problem(status, text, advice, part.id))
-    return Result("array parts", readings.count(), problems + staleness(readings, now, _ARRAY_SOURCES))
-
-
-def _causes(faulty: list[Reading]) -> list[Reading]:
-    """A failed disk degrades its group and its volumes, and the array asks for attention. Name the disk."""
-    ids = {reading.component_id for reading in faulty}
-    links = list(current_links(MEMBER_OF, PART_OF).filter(child_id__in=ids, parent_id__in=ids))
-    broken = {each.component_id for each in faulty if each.missing_since or each.values.get("status") in _BROKEN}
-    explained = {link.parent_id for link in links if link.relation == MEMBER_OF and link.child_id in broken}
-    explained |= {link.child_id for link in links if link.child.kind == "volume" and link.parent.kind == "raid_group"}
-    arrays = {each.component.attributes["array"] for each in faulty if each.component.kind != "array"}
-    return [
-        each
-        for each in faulty
-        if not (each.component_id in explained and each.values.get("status") == "degraded")
-        and not (each.component.kind == "array" and each.component.key in arrays)
+    readings = expected(*_KINDS).filter(aspect__endswith="inventory")
+    # A device that software RAID no longer lists was renamed or has moved. If it is lost, its group says so.
+    readings = readings.exclude(aspect__in=SOFTWARE_SOURCES, missing_since__isnull=False)
+    notable = {each.component_id: each for each in readings.filter(_NOTABLE).order_by("component__name")}
+    arrays: dict[str, list[Part]] = defaultdict(list)
+    for part in _parts(notable, context):
+        arrays[str(notable[part.id].component.attributes.get("array"))].append(part)
+    whole = Component.objects.filter(kind="array", key__in=list(arrays))
+    problems = [
+        problem for array in whole.order_by("name") for problem in judge_array(array.id, array.name, arrays[array.key])
     ]
+    return Result("array parts", readings.count(), problems + staleness(readings, context.now, _HEALTH_SOURCES))
 
 
-def _state(reading: Reading, now: datetime) -> tuple[Status, str]:
-    serious: Status = "critical" if reading.component.kind in _HOLDS_DATA else "warning"
-    status = reading.values.get("status", "optimal")
-    if reading.missing_since:
-        return serious, f"went missing {ago(reading.missing_since, now)}"
-    if status in _BROKEN:
-        return serious, "has failed" if status == "failed" else f"is {status}"
-    if status != "optimal":
-        # Arrays have states that no list knows. Show them as they are.
-        return "warning", f"is in state {status}"
-    return "warning", "predicts its own failure" if reading.values.get("failure_predicted") else "has lost a path"
+def _parts(readings: dict[int, Reading], context: Context) -> list[Part]:
+    groups, enclosures = _places(list(readings))
+    disks = locate_disks([number for number, each in readings.items() if each.component.kind == "disk"])
+    group_ids = [number for number, each in readings.items() if each.component.kind == "raid_group"]
+    targets, unchanged = targets_of_groups(group_ids), _seconds_without_progress(readings, context)
+    standing_in = current_links(MEMBER_OF).filter(
+        parent_id__in=group_ids, child__readings__values__contains={"spare": True}
+    )
+    spares_in_use = Counter(standing_in.values_list("parent_id", flat=True))
+    parts = []
+    for number, reading in readings.items():
+        component, values = reading.component, reading.values
+        if number in disks:
+            served = ", ".join(disks[number].targets[:3])
+            place = str(disks[number]) if disks[number].slot else served and f"({served})"
+        else:
+            served = ", ".join(targets.get(number, ())[:3])
+            detail = served or (component.kind != "controller" and component.attributes.get("label"))
+            place = f"({detail})" if detail else ""
+        is_stalled = number in unchanged and context.above(
+            REBUILD_STALLED, "stalled_seconds", component, unchanged[number]
+        )
+        counts_spares = "uses_spares" in component.attributes and "spares" in values and not values.get("spare_blocks")
+        parts.append(
+            Part(
+                number,
+                component.kind,
+                f"{component.name} {place}".strip(),
+                values,
+                level=component.attributes.get("raid_level"),
+                group=groups.get(number),
+                enclosure=enclosures.get(number),
+                went_missing=ago(reading.missing_since, context.now) if reading.missing_since else "",
+                as_of=as_of(reading, context.now),
+                stalled_seconds=unchanged[number] if is_stalled else None,
+                spares_in_use=spares_in_use[number],
+                # A count has no noise, and with a margin one spare would never be enough again.
+                lacks_spares=counts_spares and values["spares"] < context.limit(NO_SPARES, "spares", component),
+            )
+        )
+    return parts
 
 
-CHECKS = (Check("raid", check_raid, ()),)
+def _places(ids: list[int]) -> tuple[dict[int, int], dict[int, tuple[int, str]]]:
+    """Each part's RAID group, and the id and name of its enclosure."""
+    fields = ("child_id", "parent_id", "parent__kind", "parent__name")
+    links = list(current_links(MEMBER_OF, PART_OF, IN_SLOT).filter(child_id__in=ids).values_list(*fields))
+    slots = {child: parent for child, parent, kind, _ in links if kind == "slot"}
+    links += current_links(PART_OF).filter(child_id__in=list(slots.values())).values_list(*fields)
+    enclosures = {child: (parent, name) for child, parent, kind, name in links if kind == "enclosure"}
+    enclosures |= {disk: enclosures[slot] for disk, slot in slots.items() if slot in enclosures}
+    return {child: parent for child, parent, kind, _ in links if kind == "raid_group"}, enclosures
+
+
+def _seconds_without_progress(readings: dict[int, Reading], context: Context) -> dict[int, float]:
+    progress = {
+        number: each.values["progress_percent"]
+        for number, each in readings.items()
+        if "progress_percent" in each.values and each.values.get("action") in REBUILD_ACTIONS
+    }
+    if not progress:
+        return {}
+    rows = execute(
+        """
+        WITH sample AS (
+            SELECT component_id, time, max(time) FILTER (WHERE progress_percent <> latest)
+                OVER (PARTITION BY component_id) AS last_other
+            FROM samples_rebuild
+            JOIN unnest(%s::int[], %s::float8[]) AS given (component_id, latest) USING (component_id)
+            WHERE time > %s
+        )
+        SELECT component_id, extract(epoch FROM max(time) - min(time))::float8
+        FROM sample WHERE last_other IS NULL OR time > last_other GROUP BY component_id
+        """,
+        [list(progress), [float(each) for each in progress.values()], context.now - _LONGEST_STALL],
+    )
+    return dict(rows)
+
+
+CHECKS = (Check("raid", check_raid, RULES),)

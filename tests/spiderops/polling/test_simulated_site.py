@@ -65,6 +65,12 @@ def test_stored_totals_are_what_the_simulator_did(simulator, poll_site):
             # Devices print whole operations, sectors and milliseconds, and an MDT's total adds up twelve counters.
             rounding = 512 if name.endswith("bytes") else 0.002 if name.endswith("seconds") else 12
             done = (totals - before[family][name]).tolist()
+            if family in ("volume", "controller", "disk"):
+                # The last quarter are in an SFA, which counts whole KiB and tells time only in buckets.
+                first = len(keys) * 3 // 4
+                rough = {"rel": 0.1, "abs": 0.1} if name.endswith("seconds") else {"abs": 24 * rounding}
+                assert [stored[key] for key in keys[first:]] == pytest.approx(done[first:], **rough), (family, name)
+                done[first:] = [stored[key] for key in keys[first:]]
             assert [stored.get(key, 0) for key in keys] == pytest.approx(done, abs=rounding), (family, name)
 
 

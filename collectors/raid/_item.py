@@ -1,7 +1,7 @@
-"""One JSON object of a SANtricity reply, read so that a bad field costs only itself."""
+"""One object of a reply, read so that a bad field costs only itself."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -24,6 +24,9 @@ class Item:
         value = self.fields.get(key)
         return Item(value if isinstance(value, dict) else {}, f"{self.place}.{key}", self.file, self.report)
 
+    def children(self, key: str) -> Iterator["Item"]:
+        return objects(self.fields.get(key) or [], f"{self.place}.{key}".lstrip("."), self.file, self.report)
+
     def text(self, *keys: str) -> str | None:
         for key in keys:
             value = self.fields.get(key)
@@ -41,7 +44,7 @@ class Item:
         return text.upper() if text and text.strip("0") else None
 
     def wwn(self, *keys: str) -> str | None:
-        """A reference is 8 digits of type and then the WWN, which for SAS drives is padded with zeros."""
+        """An E-Series reference is 8 digits of type and then the WWN, which for SAS drives is padded with zeros."""
         text = self.reference(*keys)
         if text and re.fullmatch(r"[0-9A-F]{40}", text):
             text = text[8:]
@@ -62,6 +65,14 @@ class Item:
     def numbers(self, names: Mapping[str, str], divisor: float = 1) -> dict[str, Value]:
         numbers = [(name, self.number(key)) for key, name in names.items()]
         return {name: n if divisor == 1 else n / divisor for name, n in numbers if n is not None}
+
+
+def objects(value: Any, place: str, file: str, report: Report) -> Iterator[Item]:
+    for index, member in enumerate(value if isinstance(value, list) else [value]):
+        if isinstance(member, dict):
+            yield Item(member, f"{place}[{index}]", file, report)
+        else:
+            report.warn(file, None, f"{place}[{index}]: expected an object")
 
 
 def known(**values: Value | None) -> dict[str, Value]:

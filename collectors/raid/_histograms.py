@@ -1,0 +1,54 @@
+"""Histograms, whose edges differ between firmware releases.
+
+They are given as the number of requests over each edge, which means the same whatever the other edges are.
+"""
+
+import math
+import re
+from collections.abc import Sequence
+from functools import lru_cache
+from itertools import pairwise
+
+from collectors.records import Value
+
+#: The upper edge of each bucket, in seconds or bytes.
+Edges = tuple[float, ...]
+
+_LABEL = re.compile(r"(?P<sign><=|>) ?(?P<number>[0-9]{1,9}(?:\.[0-9]{1,6})?) ?(?P<unit>us|ms|s|KiB|MiB)$")
+_UNITS = {"us": 1e-6, "ms": 1e-3, "s": 1, "KiB": 2**10, "MiB": 2**20}
+
+
+@lru_cache(maxsize=64)
+def read_edges(labels: tuple[str, ...]) -> Edges | None:
+    """From labels such as `<=4ms` and `IO Size >4MiB`. None unless they rise, and end with an open bucket."""
+    edges = []
+    for label in labels:
+        if not (found := _LABEL.search(label.strip()[-40:])):
+            return None
+        edges.append(math.inf if found["sign"] == ">" else float(found["number"]) * _UNITS[found["unit"]])
+    is_sound = len(edges) > 1 and edges[-1] == math.inf and all(low < high for low, high in pairwise([0, *edges]))
+    return tuple(edges) if is_sound else None
+
+
+def latency_tails(way: str, edges: Edges, counts: Sequence[int]) -> dict[str, Value]:
+    names = [f"{edge:g}s" if edge % 1 == 0 else f"{edge * 1000:g}ms" for edge in edges[:-1]]
+    return {f"timed_{way}s": sum(counts)} | _tails(way, names, counts)
+
+
+def size_tails(way: str, edges: Edges, counts: Sequence[int]) -> dict[str, Value]:
+    names = [f"{edge / 2**20:g}mib" if edge >= 2**20 else f"{edge / 2**10:g}kib" for edge in edges[:-1]]
+    return {f"sized_{way}s": sum(counts)} | _tails(way, names, counts)
+
+
+def _tails(way: str, names: list[str], counts: Sequence[int]) -> dict[str, Value]:
+    tails: dict[str, Value] = {}
+    over = sum(counts)
+    for name, count in zip(names, counts, strict=False):
+        tails[f"{way}s_over_{name}"] = over = over - count
+    return tails
+
+
+def estimated_seconds(edges: Edges, counts: Sequence[int]) -> float:
+    """Each request is taken to lie at its bucket's geometric middle. The outer buckets count as one doubling wide."""
+    bounds = pairwise([edges[0] / 2, *edges[:-1], edges[-2] * 2])
+    return sum(count * math.sqrt(low * high) for count, (low, high) in zip(counts, bounds, strict=True))
