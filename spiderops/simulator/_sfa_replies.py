@@ -11,9 +11,9 @@ from spiderops.simulator._world import World
 _Instance = dict[str, Any]
 _OK, _NON_CRITICAL, _CRITICAL = 1, 2, 3
 _EDGES = [f"{edge:g}s" if edge >= 1 else f"{edge * 1000:g}ms" for edge in LATENCY_EDGES]
-_LATENCY_LABELS = [*(f"Latency Counts <={edge}" for edge in _EDGES), f"Latency Counts >{_EDGES[-1]}"]
+_LATENCY_LABELS = [*(f"Latency Counts &lt;={edge}" for edge in _EDGES), f"Latency Counts >{_EDGES[-1]}"]
 _SIZES = [*(f"{2**power}KiB" for power in range(2, 10)), "1MiB", "2MiB", "4MiB"]
-_SIZE_LABELS = [*(f"IO Size <={size}" for size in _SIZES), "IO Size >4MiB"]
+_SIZE_LABELS = [*(f"IO Size &lt;={size}" for size in _SIZES), "IO Size >4MiB"]
 _FORWARDED_SHARE = 0.01
 
 
@@ -203,7 +203,7 @@ class _Sfa(ArrayState):
             reply: _Instance = {"Index": index, "IOSizeIndexLabels": _SIZE_LABELS} | self._latencies("volume", group)
             for way in ("read", "write"):
                 done = int(sides[f"{way}_ops"].sum())
-                reply[f"{way.title()}IOSizeBuckets"] = [done * each.endswith("<=1MiB") for each in _SIZE_LABELS]
+                reply[f"{way.title()}IOSizeBuckets"] = [done * each.endswith("=1MiB") for each in _SIZE_LABELS]
             yield reply | {name: parts.astype(int).tolist() for name, parts in counters.items()}
 
     def drive_statistics(self) -> Iterator[_Instance]:

@@ -13,18 +13,7 @@ from tests.support import raid_samples as samples
 from tests.support.samples import DRIVE_STATISTICS
 
 PARSERS = {each.name: each.parse for each in FORMATS}
-SAMPLES = {
-    "eseries": DRIVE_STATISTICS,
-    "ddn-sfa": samples.SFA_STATISTICS,
-    "ddn-sfa-cli": samples.SFA_CLI,
-    "ddn-s2a": samples.S2A_FAULTS,
-    "redfish": samples.REDFISH_DRIVE,
-    "storcli": samples.storcli_card("Pdgd", ("Onln", "Rbld")),
-    "mdstat": samples.MDSTAT,
-    "mdadm": samples.MDADM,
-    "zpool-status": samples.ZPOOL,
-    "zpool-iostat": samples.ZPOOL_IOSTAT,
-}
+SAMPLES = samples.ALL | {"eseries": DRIVE_STATISTICS}
 each_format = pytest.mark.parametrize("name", PARSERS)
 
 

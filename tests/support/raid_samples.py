@@ -150,3 +150,15 @@ REDFISH_DRIVE = json.dumps(
     },
     indent=1,
 )
+
+ALL = {
+    "ddn-sfa": SFA_STATISTICS,
+    "ddn-sfa-cli": SFA_CLI,
+    "ddn-s2a": S2A_FAULTS,
+    "redfish": REDFISH_DRIVE,
+    "storcli": storcli_card("Pdgd", ("Onln", "Rbld")),
+    "mdstat": MDSTAT,
+    "mdadm": MDADM,
+    "zpool-status": ZPOOL,
+    "zpool-iostat": ZPOOL_IOSTAT,
+}

@@ -2,6 +2,8 @@
 
 import json
 
+from tests.support import raid_samples
+
 
 def oss(time=1700000000, written=3145728, health="healthy", target="lab-OST000a"):
     return f"""\
@@ -54,3 +56,4 @@ DRIVE_STATISTICS = json.dumps(
 )
 
 ALL = {"lustre": oss(), "diskstats": DISKSTATS, "infiniband": INFINIBAND, "eseries": DRIVE_STATISTICS}
+ALL |= raid_samples.ALL

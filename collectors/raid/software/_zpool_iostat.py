@@ -9,6 +9,7 @@ from collectors.text import excerpt
 _SOURCE = "zfs-iostat"
 _HEAD = re.compile(r"\s*capacity\s+operations\s+bandwidth")
 _NUMBER = re.compile(r"(?P<number>[0-9]{1,20}(?:[.,][0-9]{1,9})?)(?P<unit>[BKMGTPE]|[num]?s|)")
+_PROMPT = re.compile(r"\S.{0,100}[$#](\s|$)")
 _SECONDS = {"": 1e-9, "ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1}
 _COLUMNS = (
     *("allocated_bytes", "unallocated_bytes", "read_ops_per_second", "write_ops_per_second"),
@@ -49,7 +50,7 @@ def _parse(lines: Lines, file: str) -> Report:
             columns = (*_COLUMNS, *(_WAITS if "total_wait" in line else ()))
         elif words[:2] in (["alloc", "free"], ["used", "avail"]):
             margin = indent
-        elif not columns or not name.strip("-") or name in SECTIONS or name.endswith(("$", "#")):
+        elif not columns or not name.strip("-") or name in SECTIONS or _PROMPT.match(line):
             continue
         elif len(words) < len(columns) or (indent > margin and not pool):
             report.warn(file, number, f"not a whole row of zpool iostat: {excerpt(line)}")

@@ -24,6 +24,7 @@ _STATES = {
     "OFFLINE": "offline",
     "REMOVED": "removed",
 }
+_NO_DISK = re.compile(r"(spare|replacing|indirect)(-[0-9]+)?")
 _ERRORS = ("read_errors", "write_errors", "checksum_errors")
 _NO_POOLS = "no pools available"
 _MAX_DEPTH = 8
@@ -82,7 +83,8 @@ def _parse(lines: Lines, file: str) -> Report:
                 pools.append(_Pool(number, {}))
             pools[-1].fields[heading] = f"{pools[-1].fields.get(heading, '')} {found[2]}".strip()[:2000]
         elif heading == "config" and line.strip():
-            if not _add_row(pools[-1], path, line.expandtabs()):
+            # A last row without its line end may have lost digits, or its note.
+            if number == lines[-1][0] or not _add_row(pools[-1], path, line.expandtabs()):
                 pools[-1].is_spoiled = True
                 report.warn(file, number, f"not a whole row of zpool status: {excerpt(line)}")
         elif heading in ("scan", "scrub", "status"):
@@ -143,7 +145,8 @@ def _records(pool: _Pool, listed: re.Match[str] | None) -> Iterator[Record]:
             groups[-1].id |= known(role=section or None)
             yield groups[-1]
         for leaf in top.leaves():
-            if leaf.state and not (section == "spares" and leaf.name in in_use):
+            is_disk = leaf.state and not (GROUP_NAME.fullmatch(leaf.name) or _NO_DISK.fullmatch(leaf.name))
+            if is_disk and not (section == "spares" and leaf.name in in_use):
                 yield _disk(leaf, group, section)
     names = known(
         reference="datasets",

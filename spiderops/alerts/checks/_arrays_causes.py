@@ -11,6 +11,7 @@ from spiderops.alerts.results import Problem
 from spiderops.times import describe_age
 
 _CHARGING = ("learning", "maintenanceCharging", "fullCharging", "charging")
+_NOT_FITTED = ("empty", "notInConfig")
 _JOINING = ("rebuilding", "replaced")
 _ABOUT_TO_FAIL = ("preFailCopy", "preFailCopyPending")
 _TOO_HOT = ("critical", "maxTempExceed")
@@ -37,7 +38,7 @@ class _Array:
 
     def __init__(self, array_id: int, name: str, parts: list[Part]) -> None:
         self._id, self._name, self._all = array_id, name, parts
-        self._left = dict.fromkeys(parts)
+        self._left = dict.fromkeys(each for each in parts if each.status not in _NOT_FITTED)
         self._lacks_controller = any(each.is_broken for each in self._of("controller"))
 
     def problems(self) -> list[Problem]:
@@ -82,14 +83,17 @@ class _Array:
             if array.status == "failed" and not any(
                 each.status == "failed" for each in self._all if each.kind == "raid_group"
             ):
-                self._take(array)
-                yield array.problem(rules.GROUP_FAILED, "critical")
+                broken = [each for each in self._of("disk") if each.is_broken]
+                self._take(array, *broken)
+                words = "; ".join([array.state, *(f"{each} {each.state}" for each in broken[:4])])
+                yield array.problem(rules.GROUP_FAILED, "critical", words)
 
     def _group(self, group: Part, volumes: list[Part]) -> Iterator[Problem]:
         self._take(group)
         own_group = group.id if group.kind == "raid_group" else group.group
         disks = [each for each in self._of("disk") if own_group and each.group == own_group]
         broken = [each for each in disks if each.is_broken]
+        culprits = broken or [each for each in disks if each.values.get("failure_predicted")]
         work = [each for each in (group, *volumes) if each.is_rebuilding]
         stall = next(filter(None, map(_stall, work)), "")
         progress = next(
@@ -110,7 +114,7 @@ class _Array:
         elif stall:
             yield group.problem(rules.REBUILD_STALLED, "warning", f"is degraded, and {rebuild}")
         # Some arrays take a failed disk out of its group.
-        elif group.status == "degraded" and not broken and not (work and self._has_failed_stray()):
+        elif group.status == "degraded" and not culprits and not (work and self._has_failed_stray()):
             yield group.problem(rules.GROUP_DEGRADED, "warning", f"is degraded; {rebuild}" if work else None)
 
     def _has_failed_stray(self) -> bool:

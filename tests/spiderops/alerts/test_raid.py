@@ -99,7 +99,7 @@ def test_an_sfa_from_its_disks_to_its_targets(simulator, poll_site):
 
     serials = simulator.world.layout.serials[360:]
     poll_site("ef4", "oss7", "oss8")
-    poll_site("ef4", seconds=600)
+    poll_site("ef4", seconds=20)
     link_targets_to_volumes()
     assert verdicts(serials[0], "ef4/A", "ef4/tray1", "ef4", "oss7") == ["safe", "safe", "risky", "unsafe", "safe"]
     assert execute("SELECT min(forwarded_bytes) > 0, count(*) FROM samples_forwarding") == [(True, 12)]
