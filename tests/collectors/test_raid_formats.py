@@ -110,6 +110,10 @@ def test_a_spare_that_is_still_being_filled_is_no_redundancy():
     assert one(parse("zpool-status", filled).records, "raid_group")["redundancy"] == 2
 
 
+def test_zpools_colours_change_nothing():
+    assert parse("zpool-status", samples.ZPOOL.replace("FAULTED", "\x1b[0;31mFAULTED\x1b[0m")) == parse("zpool-status")
+
+
 def test_zfs_disks_are_compared_without_their_queue():
     disk = one(parse("zpool-iostat").records, "disk")
     assert (disk["read_latency_seconds"], "write_latency_seconds" in disk) == (pytest.approx(0.0009), False)

@@ -110,9 +110,9 @@ class _Array:
             problem = group.problem(rules.GROUP_DEGRADED, "critical", words, "page")
             yield problem if work and not stall else replace(problem, advice=_NO_REDUNDANCY_ADVICE)
         elif stall == f"is {_AWAITS_SPARE}":
-            yield group.problem(rules.NO_SPARES, "warning", f"is degraded, and {rebuild}")
+            yield group.problem(rules.NO_SPARES, "warning", f"is {group.status}, and {rebuild}")
         elif stall:
-            yield group.problem(rules.REBUILD_STALLED, "warning", f"is degraded, and {rebuild}")
+            yield group.problem(rules.REBUILD_STALLED, "warning", f"is {group.status}, and {rebuild}")
         # Some arrays take a failed disk out of its group.
         elif group.status == "degraded" and not culprits and not (work and self._has_failed_stray()):
             yield group.problem(rules.GROUP_DEGRADED, "warning", f"is degraded; {rebuild}" if work else None)
