@@ -1,6 +1,7 @@
 """Every source and format by name. A new one is a module, and an entry in its package's `__init__`."""
 
 from collectors import host, infiniband, lustre, raid
+from collectors.push import capture_format
 from collectors.sources import ServerSource
 
 SERVER_SOURCES: dict[str, ServerSource] = {
@@ -9,5 +10,5 @@ SERVER_SOURCES: dict[str, ServerSource] = {
 
 CONTROLLER_DRIVERS = raid.CONTROLLER_DRIVERS
 
-#: The first that recognises a text reads it.
-FORMATS = (*raid.FORMATS, *lustre.FORMATS, *infiniband.FORMATS, *host.FORMATS)
+#: The first that recognises a text reads it. A pushed capture quotes the other formats, so it comes first.
+FORMATS = (capture_format(SERVER_SOURCES), *raid.FORMATS, *lustre.FORMATS, *infiniband.FORMATS, *host.FORMATS)

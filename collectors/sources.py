@@ -7,6 +7,11 @@ from collectors.records import Report
 from collectors.transports import CommandResult, Shell
 from collectors.transports.guard import run_exclusively
 
+#: The share of the time that a heavy source may keep a server busy.
+MAX_DUTY_CYCLE = 0.05
+#: The values of `recovery_status` during which heavy sources wait.
+IN_RECOVERY = ("RECOVERING", "WAITING", "WAITING_FOR_CLIENTS")
+
 
 @dataclass(frozen=True)
 class ServerSource:
@@ -32,6 +37,13 @@ class ServerSource:
     #: A heavy source backs off above a 5% duty cycle, and pauses while a target on its server recovers.
     heavy: bool = False
 
+    def command_line(self, *, sudo: bool) -> str:
+        return self.command("sudo -n " if sudo else "")
+
     def collect(self, shell: Shell, *, timeout: float, sudo: bool = False) -> Report:
-        command = self.command("sudo -n " if sudo else "")
-        return self.parse(run_exclusively(shell, command, self.lock_path, timeout))
+        return self.parse(run_exclusively(shell, self.command_line(sudo=sudo), self.lock_path, timeout))
+
+
+def backed_off(interval: float, duration: float | None) -> float:
+    """The interval of a heavy source whose last poll took `duration`."""
+    return max(interval, (duration or 0) / MAX_DUTY_CYCLE)

@@ -1,13 +1,13 @@
 from typing import Any
 
-from django.db.models import Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.http import HttpRequest
 from django.shortcuts import get_object_or_404
 from django.utils import timezone
 from ninja import Field, Query, Router, Schema
 
 from spiderops.inventory import topology
-from spiderops.inventory.models import Component, Link, Reading, Source
+from spiderops.inventory.models import Component, Link, Pause, Reading, Source
 from spiderops.rest import Page, Paging, Time, page, require_admin
 
 router = Router(tags=["inventory"])
@@ -67,13 +67,23 @@ class SourceOut(Schema):
     last_attempt: Time | None
     last_success: Time | None
     stale: bool
+    pushed: bool = Field(alias="is_pushed")
+    paused: bool
+    deferred: bool = Field(description="It waits until the targets on its server have recovered.")
+    interval_seconds: float | None
+    paced_interval_seconds: float | None = Field(description="Longer than the interval while it backs off.")
     duration_seconds: float | None
+    duty_cycle: float | None
     error: str
     warnings: list[str]
 
     @staticmethod
     def resolve_stale(source: Source) -> bool:
         return source.is_stale(timezone.now())
+
+    @staticmethod
+    def resolve_deferred(source: Source) -> bool:
+        return source.is_deferred(timezone.now())
 
 
 class Retirement(Schema):
@@ -126,4 +136,5 @@ def retire_component(request: HttpRequest, component_id: int, retirement: Retire
 @router.get("/sources", response=Page[SourceOut])
 def list_sources(request: HttpRequest, paging: Query[Paging]) -> dict[str, Any]:
     """The health of each collector on each server and array."""
-    return page(Source.objects.order_by("node", "collector"), paging)
+    paused = Exists(Pause.current(timezone.now()).filter(node=OuterRef("node")))
+    return page(Source.objects.annotate(paused=paused).order_by("node", "collector"), paging)

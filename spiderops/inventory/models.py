@@ -4,6 +4,12 @@ from django.db import models
 from django.db.models import Q
 from django.db.models.functions import Now
 
+from collectors.sources import backed_off
+from spiderops.times import iso
+
+# A pushing node is told of its recovery only as often as its timer runs.
+_DEFERRAL_SECONDS = 90
+
 
 class Installation(models.Model):
     """What this database watches. It has one row, so that simulated data never mixes with real data."""
@@ -51,14 +57,22 @@ class Link(models.Model):
 class Source(models.Model):
     """One collector on one server or array, and its health."""
 
+    #: In `poller`: the node sends this source itself.
+    PUSHED = "push"
+
     id = models.AutoField(primary_key=True)
     node = models.TextField()
     collector = models.TextField()
-    #: `polled`, `ingested` from saved captures, or `removed` from the site file.
+    #: `polled` (or pushed), `ingested` from saved captures, or `removed` from the site file.
     mode = models.TextField()
     #: None for captures.
     interval_seconds = models.FloatField(null=True)
+    timeout_seconds = models.FloatField(null=True)
+    #: For a heavy source it grows while that backs off or is deferred.
     stale_after_seconds = models.FloatField()
+    heavy = models.BooleanField(db_default=False, default=False)
+    #: When it was last held back, because a target on its server was in recovery.
+    deferred_at = models.DateTimeField(null=True)
     #: The instance that holds the lease, for as long as its heartbeat is fresh.
     poller = models.TextField(blank=True, db_default="")
     last_attempt = models.DateTimeField(null=True)
@@ -75,6 +89,46 @@ class Source(models.Model):
 
     def is_stale(self, now: datetime) -> bool:
         return not self.last_success or (now - self.last_success).total_seconds() > self.stale_after_seconds
+
+    def is_deferred(self, now: datetime) -> bool:
+        if not self.deferred_at or (self.last_attempt and self.last_attempt > self.deferred_at):
+            return False
+        return (now - self.deferred_at).total_seconds() < _DEFERRAL_SECONDS
+
+    @property
+    def is_pushed(self) -> bool:
+        return self.poller == self.PUSHED
+
+    @property
+    def paced_interval_seconds(self) -> float | None:
+        """Longer than `interval_seconds` while it backs off."""
+        if self.heavy and self.interval_seconds:
+            return backed_off(self.interval_seconds, self.duration_seconds)
+        return self.interval_seconds
+
+    @property
+    def duty_cycle(self) -> float | None:
+        interval = self.paced_interval_seconds
+        return self.duration_seconds / interval if interval and self.duration_seconds is not None else None
+
+
+class Pause(models.Model):
+    """A node's latest pause. It is kept once it is over, since the node needs time to be heard from again."""
+
+    node = models.TextField(primary_key=True)
+    by = models.TextField()
+    reason = models.TextField(blank=True)
+    since = models.DateTimeField()
+    #: None until it is resumed.
+    until = models.DateTimeField(null=True)
+
+    def __str__(self) -> str:
+        end = f"until {iso(self.until)}" if self.until else f"since {iso(self.since)}"
+        return f"paused by {self.by} {end}" + (f": {self.reason}" if self.reason else "")
+
+    @classmethod
+    def current(cls, now: datetime) -> "models.QuerySet[Pause]":
+        return cls.objects.filter(Q(until=None) | Q(until__gt=now))
 
 
 class Reading(models.Model):

@@ -9,6 +9,7 @@ from django.utils import timezone
 from spiderops.inventory.discovery import Discovery
 from spiderops.inventory.identity import node_description
 from spiderops.inventory.models import Heartbeat, Source
+from spiderops.polling._pacing import pace
 from spiderops.polling._poll import Poll
 from spiderops.sql import lock
 
@@ -27,16 +28,22 @@ def register(polls: Sequence[Poll]) -> None:
                 collector=poll.collector,
                 mode="polled",
                 interval_seconds=poll.interval,
+                timeout_seconds=poll.timeout,
                 stale_after_seconds=poll.stale_after_seconds,
+                heavy=poll.heavy,
             )
             for poll in polls
         ],
         update_conflicts=True,
         unique_fields=["node", "collector"],
-        update_fields=["mode", "interval_seconds", "stale_after_seconds"],
+        update_fields=["mode", "interval_seconds", "timeout_seconds", "stale_after_seconds", "heavy"],
     )
     Source.objects.filter(mode="polled").exclude(id__in=[each.id for each in sources]).update(mode="removed", poller="")
+    pushed = [source.id for source, poll in zip(sources, polls, strict=True) if poll.pushed]
+    Source.objects.filter(poller=Source.PUSHED).exclude(id__in=pushed).update(poller="")
+    Source.objects.filter(id__in=pushed).update(poller=Source.PUSHED)
     now = timezone.now()
+    pace({poll.node for poll in polls if poll.heavy}, now)
     Discovery((node_description(poll.node_kind, poll.node), now) for poll in polls)
 
 
@@ -48,7 +55,7 @@ def rebalance(poller: str, *, may_take_over: bool = True) -> set[str]:
     """
     lock("leases")
     alive = {poller, *Heartbeat.alive(LEASE_SECONDS).filter(part="poller").values_list("instance", flat=True)}
-    polled = Source.objects.filter(mode="polled")
+    polled = Source.objects.filter(mode="polled").exclude(poller=Source.PUSHED)
     held, take, release = set[str](), set[str](), set[str]()
     for node, holder in polled.values_list("node", "poller").distinct():
         is_share = max(alive, key=lambda each: hashlib.sha1(f"{each} {node}".encode()).digest()) == poller

@@ -15,6 +15,10 @@ class Poll:
     interval: float
     timeout: float
     collect: Callable[[], Report]
+    #: It backs off when it is slow, and waits while a target on its node recovers.
+    heavy: bool = False
+    #: The node sends it. It is expected like any other, but no poller calls `collect`.
+    pushed: bool = False
 
     @property
     def stale_after_seconds(self) -> float:

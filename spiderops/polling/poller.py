@@ -9,10 +9,15 @@ import zlib
 from pathlib import Path
 
 from django import db
+from django.db.models import Max
+from django.utils import timezone
 
+from collectors.reachability import Pinger
 from collectors.records import CollectionError
-from spiderops.inventory.models import Heartbeat
+from collectors.sources import backed_off
+from spiderops.inventory.models import Heartbeat, Pause
 from spiderops.polling import _leases
+from spiderops.polling._pacing import pace
 from spiderops.polling._plan import plan
 from spiderops.polling._poll import Poll
 from spiderops.polling.batch import Batch
@@ -25,6 +30,7 @@ __all__ = ["Poller"]
 # Logging in is the costly part of SSH, for both ends.
 _FIRST_POLLS_PER_SECOND = 50
 _READY_AT_LATEST_SECONDS = 10
+_LOOK_AGAIN_SECONDS = 10
 _log = logging.getLogger(__name__)
 
 
@@ -43,7 +49,15 @@ class Poller:
         if not self._name_file.tell():
             print(uuid.uuid4(), file=self._name_file, flush=True)
         self.name = (folder / "name").read_text().strip()
-        self._polls = plan(site)
+        self._pinger = Pinger()
+        self._planned = plan(site, self._pinger)
+        # What goes stale soonest is polled first.
+        self._polls = sorted((poll for poll in self._planned if not poll.pushed), key=lambda poll: poll.interval)
+        self._with_heavy_sources = {poll.node for poll in self._polls if poll.heavy}
+        #: From when to when no poller ran before this one. Nodes that push may have had nobody to push to.
+        self._outage: list[float] | None = None
+        self._paused: set[str] = set()
+        self._recovering: set[str] = set()
         self._held: set[str] = set()
         self._tried: set[Poll] = set()
         self._registered = self._ready = False
@@ -66,16 +80,27 @@ class Poller:
 
     def _renew(self, *, may_take_over: bool) -> None:
         if not self._registered:
-            _leases.register(self._polls)
+            _leases.register(self._planned)
+            last_seen = Heartbeat.objects.filter(part="poller").aggregate(last=Max("seen_at"))["last"]
+            self._outage = [last_seen.timestamp(), time.time()] if last_seen else None
             self._registered = True
-        Heartbeat.beat("poller", self.name, ready=self._ready, dropped=self._outbox.dropped)
-        self._held = _leases.rebalance(self.name, may_take_over=may_take_over)
+        details = {"ready": self._ready, "dropped": self._outbox.dropped, "ping_trouble": self._pinger.trouble}
+        Heartbeat.beat("poller", self.name, outage=self._outage, **details)
+        now = timezone.now()
+        self._paused = set(Pause.current(now).values_list("node", flat=True))
+        held = _leases.rebalance(self.name, may_take_over=may_take_over)
+        self._recovering = pace((held & self._with_heavy_sources) - self._paused, now)
+        self._held = held
+
+    def _may_poll(self, poll: Poll) -> bool:
+        is_deferred = poll.heavy and poll.node in self._recovering
+        return poll.node in self._held and poll.node not in self._paused and not is_deferred
 
     def _keep_leases(self, stop: threading.Event) -> None:
         started = time.monotonic()
         take_over_from = started
         while not stop.wait(_leases.RENEW_SECONDS if self._ready else 0.5):
-            all_tried = all(poll in self._tried or poll.node not in self._held for poll in self._polls)
+            all_tried = all(poll in self._tried or not self._may_poll(poll) for poll in self._polls)
             waited_enough = time.monotonic() - started > _READY_AT_LATEST_SECONDS
             self._ready = self._ready or waited_enough or (all_tried and self._outbox.is_idle)
             try:
@@ -94,17 +119,24 @@ class Poller:
         while not stop.is_set():
             # Not `stop.wait`: a thousand threads would queue for the event's one lock.
             time.sleep(delay)
-            if poll.node in self._held and not stop.is_set():
-                batch = _poll_once(poll)
-                if batch.error != last_error:
-                    _log.warning("%s/%s: %s", poll.node, poll.collector, batch.error or "answers again")
-                last_error = batch.error
-                self._outbox.put(batch.to_json())
-                self._tried.add(poll)
-            # Turns that passed during a slow poll are skipped, not made up for.
-            delay = (phase - time.time()) % poll.interval
-            if delay < poll.interval / 10:
-                delay += poll.interval
+            if stop.is_set() or not self._may_poll(poll):
+                # An hourly source must not stay stale for an hour after a pause or a takeover.
+                delay = _next_turn(min(poll.interval, _LOOK_AGAIN_SECONDS), phase)
+                continue
+            batch = _poll_once(poll)
+            if batch.error != last_error:
+                _log.warning("%s/%s: %s", poll.node, poll.collector, batch.error or "answers again")
+            last_error = batch.error
+            self._outbox.put(batch.to_json())
+            self._tried.add(poll)
+            paced = backed_off(poll.interval, batch.duration_seconds) if poll.heavy else poll.interval
+            delay = paced if paced > poll.interval else _next_turn(poll.interval, phase)
+
+
+def _next_turn(interval: float, phase: float) -> float:
+    """Seconds until then. Turns that passed during a slow poll are skipped, not made up for."""
+    delay = (phase - time.time()) % interval
+    return delay + interval if delay < interval / 10 else delay
 
 
 def _poll_once(poll: Poll) -> Batch:

@@ -13,17 +13,19 @@ from spiderops.simulator._layout import Layout
 _SLOWEST_IN_SMALL = 30
 
 
+def served_sources(layout: Layout, host: int) -> tuple[str, ...]:
+    subjects = (_lustre_replies, _fabric_replies, _host_replies)
+    return tuple(name for subject in subjects for name in subject.sources(layout, host))
+
+
 def server_sections(layout: Layout) -> str:
     is_small = layout.name == "small"
     groups: dict[tuple[tuple[str, ...], bool], list[str]] = defaultdict(list)
     for host, name in enumerate(layout.hosts):
-        sources = [
-            each
-            for subject in (_lustre_replies, _fabric_replies, _host_replies)
-            for each in subject.sources(layout, host)
-        ]
-        groups[tuple(sources), host >= len(layout.servers)].append(name)
+        groups[served_sources(layout, host), host >= len(layout.servers)].append(name)
     lines = ["[polling]", f"disk_interval = {_SLOWEST_IN_SMALL if is_small else 60}"]
+    # Every simulated host is 127.0.0.1, which answers even for one that is down.
+    lines.append("ping = false")
     if is_small:
         slow = [name for name, source in SERVER_SOURCES.items() if source.least_interval > _SLOWEST_IN_SMALL]
         lines += [f"intervals.{name} = {_SLOWEST_IN_SMALL}" for name in slow]

@@ -5,7 +5,9 @@ import logging
 import re
 import socket
 import threading
+import time
 from collections import deque
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -14,12 +16,21 @@ from paramiko.common import AUTH_FAILED, AUTH_SUCCESSFUL, OPEN_SUCCEEDED
 
 from collectors.registry import SERVER_SOURCES
 from spiderops.simulator import _fabric_replies, _host_replies, _lustre_replies
+from spiderops.simulator._server_groups import served_sources
 from spiderops.simulator._world import World
 
 #: By the name of the source.
 _REPLIES = _lustre_replies.REPLIES | _fabric_replies.REPLIES | _host_replies.REPLIES
 
 logging.getLogger("paramiko").setLevel(logging.CRITICAL)
+
+
+def _survey(world: World, host: int) -> Iterator[str]:
+    """For `spiderops doctor`: a host has the programs of the sources that it serves."""
+    yield from (f"time {time.time():.0f}", "uid 0", "user root", "debugfs")
+    for name in served_sources(world.layout, host):
+        source = SERVER_SOURCES[name]
+        yield from (f"program {each[0]} /usr/sbin/{each[0]}" for each in (*source.programs, *source.privileged))
 
 
 class SshServer:
@@ -100,7 +111,12 @@ class _Session(paramiko.ServerInterface):
         source = next((name for name, each in SERVER_SOURCES.items() if locked and each.lock_path == locked[1]), "")
         reply = _REPLIES.get(source)
         hangs = self._world.layout.hosts[self.host] in self._world.subjects("lctl-hang")
+        if not locked:
+            reply = _survey if "$(date +%s)" in command else None
         status = 0 if reply else 127
+        if source and source not in served_sources(self._world.layout, self.host):
+            # As on a server that lacks the program or device.
+            reply, status = None, 127 if "exit 127" in command else 0
         if hangs and source == "lustre":
             when_locked = re.search(r"flock -w \S+ 9 \|\| exit ([0-9]+)", command)
             if not (when_locked and self.host in self._server.stuck):

@@ -20,7 +20,7 @@ class Ssh(Section):
 
 class ServerGroup(Section):
     nodes: Nodes
-    transport: Literal["ssh", "local"] = "ssh"
+    transport: Literal["ssh", "local", "push"] = "ssh"
     sources: tuple[Annotated[str, one_of(SERVER_SOURCES)], ...] = tuple(
         name for name, source in SERVER_SOURCES.items() if source.by_default
     )
@@ -39,5 +39,6 @@ class Polling(Section):
     interval: Interval = 10
     disk_interval: Interval = 60
     timeout: Interval = 20
+    ping: bool = True
     #: By the name of a source on servers.
     intervals: dict[Annotated[str, one_of(SERVER_SOURCES)], Interval] = Field(default_factory=dict)

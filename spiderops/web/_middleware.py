@@ -7,12 +7,15 @@ from django.db.backends.signals import connection_created
 from django.http import HttpRequest, HttpResponse, JsonResponse
 
 from spiderops.spool import PASSING_ERRORS
-from spiderops.web.accounts import token_user
+from spiderops.web.accounts import find_token
+from spiderops.web.models import Token
 
 _Handler = Callable[[HttpRequest], HttpResponse]
 
 _OPEN_PATHS = ("/healthz", "/login")
 _FOR_PROGRAMS = ("/api/", "/nagios/")
+#: How the paths start that each scope of token may use. A scope that is not listed may use none.
+_SCOPE_PATHS = {Token.FULL: ("/",), Token.PUSH: ("/api/v1/push/",)}
 # Plotly sets styles inline.
 _POLICY = (
     "default-src 'self'; style-src 'self' 'unsafe-inline'; img-src 'self' data:; base-uri 'none'; form-action 'self'"
@@ -61,6 +64,9 @@ class AccessMiddleware:
             admitted = request.path_info in _OPEN_PATHS or _authenticate(request)
         except PASSING_ERRORS as error:
             return database_trouble(error)
+        token = getattr(request, "token", None)
+        if token and not request.path_info.startswith(_SCOPE_PATHS.get(token.scope, ())):
+            return JsonResponse({"error": f"a token of scope `{token.scope}` may not do this"}, status=403)
         if admitted:
             return self._handler(request)
         if request.path_info.startswith(_FOR_PROGRAMS) or "Authorization" in request.headers:
@@ -76,6 +82,7 @@ def _authenticate(request: HttpRequest) -> bool:
     scheme, _, token = request.headers.get("Authorization", "").partition(" ")
     if scheme.lower() != "bearer":
         return request.user.is_authenticated
-    if user := token_user(token.strip()):
-        request.user = user
-    return user is not None
+    if found := find_token(token.strip()):
+        request.user = found.user
+        request.token = found  # type: ignore[attr-defined]  # routes that are bound to nodes read it
+    return found is not None

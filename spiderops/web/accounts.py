@@ -31,14 +31,20 @@ def ensure_admin(password: str | None, token: str | None) -> Login:
     return Login(admin.username, password, token)
 
 
-def create_token(user: User, name: str) -> str:
+def create_token(user: User, name: str, scope: str = Token.FULL, nodes: str = "") -> str:
     token = f"spo_{secrets.token_urlsafe(32)}"
-    Token.objects.create(user=user, name=name, digest=_digest(token))
+    Token.objects.create(user=user, name=name, scope=scope, nodes=nodes, digest=_digest(token))
     return token
 
 
+def find_token(token: str) -> Token | None:
+    return Token.objects.filter(user__is_active=True, digest=_digest(token)).select_related("user").first()
+
+
 def token_user(token: str) -> User | None:
-    return User.objects.filter(is_active=True, tokens__digest=_digest(token)).first()
+    """None too for a token that may not do all that its user may."""
+    found = find_token(token)
+    return found.user if found and found.scope == Token.FULL else None
 
 
 def _digest(token: str) -> str:

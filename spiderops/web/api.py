@@ -10,6 +10,7 @@ from spiderops.alerts.api import router as alerts
 from spiderops.events.api import router as events
 from spiderops.inventory.api import router as inventory
 from spiderops.metrics.api import router as metrics
+from spiderops.polling.api import router as polling
 from spiderops.reports.api import router as reports
 from spiderops.safety.api import router as safety
 from spiderops.slowdisks.api import router as slowdisks
@@ -24,7 +25,7 @@ class _Bearer(HttpBearer):
 
 # The stock documentation page loads its scripts from the internet, which many sites cannot reach.
 api = NinjaAPI(title="SpiderOps", version="1", auth=[_Bearer(), SessionAuth()], docs_url=None)
-for _router in (alerts, events, inventory, metrics, reports, safety, slowdisks, surveys):
+for _router in (alerts, events, inventory, metrics, polling, reports, safety, slowdisks, surveys):
     api.add_router("", _router)
 
 

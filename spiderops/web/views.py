@@ -15,6 +15,7 @@ from spiderops.inventory.api import ComponentFilter, matching_components
 from spiderops.inventory.models import Component, Heartbeat, Source
 from spiderops.slowdisks.models import Verdict
 from spiderops.web import _charts
+from spiderops.web._sources import source_table
 
 _MAX_PROBLEMS = 12
 _MAX_NAMES = 64
@@ -143,8 +144,5 @@ def incident(request: HttpRequest, incident_id: int) -> HttpResponse:
 
 
 def sources(request: HttpRequest) -> HttpResponse:
-    # Failing ones first.
-    context = _page(request, Source.objects.order_by("-error", "-warnings", "node", "collector"))
-    now = timezone.now()
-    context["rows"] = [(each, each.is_stale(now)) for each in context["page"]]
-    return render(request, "web/sources.html", context)
+    chosen = {name: request.GET.get(name, "").strip() for name in ("search", "collector", "state")}
+    return render(request, "web/sources.html", source_table(chosen, request.GET.get("page"), timezone.now()))

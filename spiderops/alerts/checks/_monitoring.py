@@ -1,61 +1,72 @@
 """Checks on whether SpiderOps can see."""
 
-from datetime import datetime
-from itertools import groupby
+from collectors.reachability import REACHABILITY
+from spiderops.alerts.checks._failing_sources import SOURCE_DOWN, SOURCE_FAILING, SOURCE_FLAWED, source_problems
+from spiderops.alerts.results import Result
+from spiderops.alerts.rules import Check, Context, Rule
+from spiderops.inventory.models import Heartbeat, Pause, Source
+from spiderops.nodesets import fold
+from spiderops.polling.pauses import grouped
+from spiderops.times import iso
 
-from spiderops.alerts.checks._readings import ago
-from spiderops.alerts.results import RANKS, Problem, Result, Status
-from spiderops.alerts.rules import Check, Context
-from spiderops.inventory.models import Component, Heartbeat, Source
+POLLING_PAUSED = Rule(
+    name="polling-paused",
+    urgency="ticket",
+    meaning="Someone has paused the polling of these nodes, so their faults go unseen.",
+    advice="Run `spiderops resume` once the work is done.",
+    hold=12 * 3600,
+)
+PART_DOWN = Rule(
+    name="spiderops-part-down",
+    urgency="page",
+    meaning="The poller, the syslog receiver or the worker is silent.",
+    advice="See its log in the state folder.",
+    # A part that is restarted is not ready for some seconds.
+    hold=60,
+)
+DROPPED_DATA = Rule(
+    name="spiderops-dropped-data",
+    urgency="ticket",
+    meaning="A spool was full, or the database refused a batch.",
+    advice="See the part's log in the state folder.",
+)
 
 
 def check_sources(context: Context) -> Result:
     now = context.now
-    sources = list(Source.objects.filter(mode="polled").order_by("node", "collector"))
-    faults = [(source, *fault) for source in sources if (fault := _fault(source, now))]
-    nodes = Component.objects.filter(kind__in=("host", "array"), key__in={fault[0].node for fault in faults})
-    ids = dict(nodes.values_list("key", "id"))
-    problems = []
-    # A dead server is one problem, not one for each of its sources.
-    for node, group in groupby(faults, key=lambda fault: fault[0].node):
-        own = list(group)
-        _, status, text = max(own, key=lambda fault: RANKS[fault[1]])
-        collectors = ", ".join(source.collector for source, _, _ in own)
-        problems.append(Problem(status, f"{node} ({collectors}) {text}", component_id=ids.get(node)))
+    polled = Source.objects.filter(mode="polled").exclude(collector=REACHABILITY)
+    sources = list(polled.order_by("node", "collector"))
+    watched = {source.node for source in sources}
+    paused = {pause.node: pause for pause in Pause.current(now) if pause.node in watched}
+    problems = [
+        POLLING_PAUSED.problem("unknown", f"{fold(nodes)} {_is(nodes)} {pause}", part=f"{pause.by} {iso(pause.since)}")
+        for nodes, pause in grouped(paused.values())
+    ]
+    troubled = {each.node for each in sources if each.error or each.warnings or each.is_stale(now)} - paused.keys()
+    problems += source_problems([source for source in sources if source.node in troubled], now)
     return Result("sources", len(sources), problems)
 
 
-def _fault(source: Source, now: datetime) -> tuple[Status, str] | None:
-    if not source.last_attempt:
-        return "unknown", "has not been polled yet"
-    if source.is_stale(now):
-        since = f"last answered {ago(source.last_success, now)}" if source.last_success else "has never answered"
-        return ("critical", f"{since}: {source.error}") if source.error else ("unknown", f"{since}, and is not polled")
-    if source.error:
-        return "warning", f"failed its last poll: {source.error}"
-    if source.warnings:
-        return "warning", f"gave a flawed reply: {source.warnings[0]}"
-    return None
+def _is(nodes: list[str]) -> str:
+    return "is" if len(nodes) == 1 else "are"
 
 
 def check_own_parts(context: Context) -> Result:
+    def advice(part: str) -> str:
+        return f"See logs/{part}.log in the state folder."
+
     problems = [
-        Problem("critical", f"the SpiderOps {part} is not running", f"See logs/{part}.log in the state folder.")
+        PART_DOWN.problem("critical", f"the SpiderOps {part} is not running", part=part, advice=advice(part))
         for part in Heartbeat.parts_not_ready()
     ]
     problems += [
-        Problem(
-            "warning",
-            f"the SpiderOps {beat.part} has dropped data",
-            f"See logs/{beat.part}.log in the state folder.",
-        )
-        for beat in Heartbeat.alive()
-        if beat.details.get("dropped")
+        DROPPED_DATA.problem("warning", f"the SpiderOps {part} has dropped data", part=part, advice=advice(part))
+        for part in sorted({beat.part for beat in Heartbeat.alive() if beat.details.get("dropped")})
     ]
     return Result("SpiderOps processes", len(Heartbeat.PARTS), problems)
 
 
 CHECKS = (
-    Check("sources", check_sources, ()),
-    Check("spiderops", check_own_parts, ()),
+    Check("sources", check_sources, (SOURCE_DOWN, SOURCE_FAILING, SOURCE_FLAWED, POLLING_PAUSED)),
+    Check("spiderops", check_own_parts, (PART_DOWN, DROPPED_DATA)),
 )

@@ -5,7 +5,7 @@ from datetime import datetime
 from django.db.models import Exists, Min, OuterRef, Q, QuerySet
 
 from spiderops.alerts.results import Problem
-from spiderops.inventory.models import Reading, Source
+from spiderops.inventory.models import Pause, Reading, Source
 from spiderops.times import describe_age
 
 
@@ -26,13 +26,20 @@ def as_of(reading: Reading, now: datetime) -> str:
 
 
 def staleness(readings: QuerySet[Reading], now: datetime, collectors: list[str]) -> list[Problem]:
-    """A problem for each source whose readings are too old to vouch for, or that has yet to give any."""
+    """A problem for each source whose readings are too old to vouch for, that is paused, or has yet to give any."""
     oldest = dict(readings.filter(missing_since=None).values_list("source_id").annotate(Min("seen_at")))
     silent = Source.objects.filter(mode="polled", collector__in=collectors, last_success=None).order_by("node")
-    problems = [Problem("unknown", f"{source} has never answered", is_echo=True) for source in silent]
+    problems = [
+        Problem("unknown", f"{source} has never answered", is_echo=True)
+        for source in silent
+        if not source.is_deferred(now)
+    ]
+    pauses = {pause.node: pause for pause in Pause.current(now)}
     for source in Source.objects.filter(id__in=oldest).order_by("node"):
         seen_at = oldest[source.id]
-        if (now - seen_at).total_seconds() > source.stale_after_seconds:
+        if source.mode == "polled" and source.node in pauses:
+            problems.append(Problem("unknown", f"{source} is {pauses[source.node]}", is_echo=True))
+        elif (now - seen_at).total_seconds() > source.stale_after_seconds:
             advice = "See the Sources page. If the node is gone for good, retire it."
             is_echo = source.mode == "polled" and bool(source.error or source.warnings or source.is_stale(now))
             problems.append(Problem("unknown", f"{source} has data from {ago(seen_at, now)}", advice, is_echo=is_echo))

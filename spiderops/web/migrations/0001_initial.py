@@ -20,6 +20,8 @@ class Migration(migrations.Migration):
                     models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID"),
                 ),
                 ("name", models.TextField()),
+                ("scope", models.TextField(default="full")),
+                ("nodes", models.TextField(blank=True, default="")),
                 ("digest", models.TextField(unique=True)),
                 ("created_at", models.DateTimeField(db_default=django.db.models.functions.datetime.Now())),
                 (

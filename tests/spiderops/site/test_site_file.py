@@ -47,7 +47,7 @@ def test_secrets_come_from_a_file_or_a_variable(tmp_path, monkeypatch):
             "[[servers]]\nnodes = 'a'\nsources = ['nfs']",
             ":3: servers[0].sources[0]: expected one of lustre, infiniband",
         ),
-        ("[[servers]]\nnodes = 'a'\ntransport = 'rsh'", "servers[0].transport: expected 'ssh' or 'local'"),
+        ("[[servers]]\nnodes = 'a'\ntransport = 'rsh'", "servers[0].transport: expected 'ssh', 'local' or 'push'"),
         ("[[servers]]\ntransport = 'ssh'", ":1: servers[0].nodes: expected this key, but it is missing"),
         ("[servers]\nnodes = 'a'", "servers: expected [[servers]], in double brackets"),
         ("[[servers]]\nnodes = 'a[1-2]'\n[[servers]]\nnodes = 'a2'", "expected each node once, but a2 is in 2 groups"),
