@@ -9,7 +9,8 @@ from typing import Any
 
 from django.core.paginator import Paginator
 
-from spiderops.inventory.models import Component, Heartbeat, Pause, Source
+from collectors.reachability import REACHABILITY
+from spiderops.inventory.models import Component, Heartbeat, Pause, Reading, Source
 from spiderops.nodesets import expand, fold
 from spiderops.polling.pauses import grouped
 
@@ -34,6 +35,8 @@ class _Row:
     state: str
     pause: Pause | None
     component_id: int | None
+    #: For reachability: what its node does not answer.
+    silence: str
 
     @property
     def style(self) -> str:
@@ -49,11 +52,13 @@ def source_table(chosen: Mapping[str, str], page: str | None, now: datetime) -> 
     pauses = {pause.node: pause for pause in Pause.current(now)}
     ids = dict(Component.objects.filter(kind__in=("host", "array")).values_list("key", "id"))
     sources = list(Source.objects.order_by("node", "collector"))
-    rows = [
-        _Row(source, _state(source, source.node in pauses, now), pauses.get(source.node), ids.get(source.node))
-        for source in _matching(sources, chosen["search"])
-        if chosen["collector"] in ("", source.collector)
-    ]
+    reach = Reading.objects.filter(aspect=REACHABILITY, source__mode="polled")
+    silent = {number: _silence(values) for number, values in reach.values_list("source_id", "values")}
+    rows = []
+    for source in _matching(sources, chosen["search"]):
+        if chosen["collector"] in ("", source.collector):
+            pause, silence = pauses.get(source.node), silent.get(source.id, "")
+            rows.append(_Row(source, _state(source, bool(pause), silence, now), pause, ids.get(source.node), silence))
     counts, ranks = Counter(row.state for row in rows), {state: rank for rank, state in enumerate(_STATES)}
     shown = sorted((row for row in rows if chosen["state"] in ("", row.state)), key=lambda row: ranks[row.state])
     return {
@@ -78,12 +83,18 @@ def _matching(sources: list[Source], search: str) -> list[Source]:
     return named or [each for each in sources if text in " ".join([each.node, each.error, *each.warnings]).lower()]
 
 
-def _state(source: Source, is_paused: bool, now: datetime) -> str:
+def _silence(values: Mapping[str, Any]) -> str:
+    unanswered = [name for name in ("ping", "SSH") if values.get(f"answers_{name.lower()}") is False]
+    return f"no answer to {' or '.join(unanswered)}" if unanswered else ""
+
+
+def _state(source: Source, is_paused: bool, silence: str, now: datetime) -> str:
     if source.mode != "polled":
         return source.mode
     if is_paused:
         return "paused"
-    if source.error:
+    # Many sites filter ping, so that alone is no failure.
+    if source.error or "SSH" in silence:
         return "failing"
     if source.is_deferred(now):
         return "deferred"

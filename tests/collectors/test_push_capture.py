@@ -21,7 +21,8 @@ def parse(text):
 
 
 def values(report):
-    return {(each.kind, str(each.id.get("device")), *pair) for each in report.records for pair in each.values.items()}
+    numbers = ((each, pair) for each in report.records for pair in each.values.items() if not isinstance(pair[1], list))
+    return {(each.kind, str(each.id.get("device")), *pair) for each, pair in numbers}
 
 
 def test_a_capture_gives_what_each_source_would():

@@ -13,7 +13,10 @@ from collectors.sources import ServerSource
 from spiderops.polling.doctor._survey import LISTING_LOCK
 
 # Each test of a file, and each program's status, falls as one bit of $WORLD says. Many worlds reach every branch.
-_BY_CHANCE = 'asked="$0 $*"; return $((WORLD >> (${#asked} % 61) & 1))'
+_BY_CHANCE = (
+    'bit_=0; for word_ in "${0##*/}" "$@"; do bit_=$(((bit_ * (WORLD % 59 + 2) + ${#word_}) % 61)); done; '
+    "return $((WORLD >> bit_ & 1))"
+)
 _PRELUDE = f"""set -f
 by_chance() {{ {_BY_CHANCE}; }}
 look_up() {{ by_chance "$@" && echo "$2"; }}

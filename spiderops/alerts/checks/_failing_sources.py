@@ -64,7 +64,7 @@ class _Node:
 
 def source_problems(sources: list[Source], now: datetime) -> list[Problem]:
     """`sources` are all those of some nodes, in order of node."""
-    return [problem for node in _nodes(sources, now) for problem in _node_problems(node, now)]
+    return [problem for node in _nodes(sources, now) for problem in _node_problems(node, now)] if sources else []
 
 
 def _nodes(sources: list[Source], now: datetime) -> Iterator[_Node]:

@@ -1,5 +1,9 @@
 """Checks on whether SpiderOps can see."""
 
+from datetime import timedelta
+
+from django.db.models import DurationField, ExpressionWrapper, F
+
 from collectors.reachability import REACHABILITY
 from spiderops.alerts.checks._failing_sources import SOURCE_DOWN, SOURCE_FAILING, SOURCE_FLAWED, source_problems
 from spiderops.alerts.results import Result
@@ -35,16 +39,17 @@ DROPPED_DATA = Rule(
 def check_sources(context: Context) -> Result:
     now = context.now
     polled = Source.objects.filter(mode="polled").exclude(collector=REACHABILITY)
-    sources = list(polled.order_by("node", "collector"))
-    watched = {source.node for source in sources}
-    paused = {pause.node: pause for pause in Pause.current(now) if pause.node in watched}
+    paused = Pause.current(now).filter(node__in=polled.values("node"))
     problems = [
         POLLING_PAUSED.problem("unknown", f"{fold(nodes)} {_is(nodes)} {pause}", part=f"{pause.by} {iso(pause.since)}")
-        for nodes, pause in grouped(paused.values())
+        for nodes, pause in grouped(paused)
     ]
-    troubled = {each.node for each in sources if each.error or each.warnings or each.is_stale(now)} - paused.keys()
-    problems += source_problems([source for source in sources if source.node in troubled], now)
-    return Result("sources", len(sources), problems)
+    lifetime = ExpressionWrapper(F("stale_after_seconds") * timedelta(seconds=1), DurationField())
+    troubled = polled.exclude(
+        error="", warnings=[], last_success__isnull=False, last_success__gte=now - lifetime
+    ).values("node")
+    sources = polled.filter(node__in=troubled).exclude(node__in=paused.values("node")).order_by("node", "collector")
+    return Result("sources", polled.count(), problems + source_problems(list(sources), now))
 
 
 def _is(nodes: list[str]) -> str:

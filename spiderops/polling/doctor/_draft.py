@@ -6,9 +6,11 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
 from collectors.records import Record
+from collectors.registry import SERVER_SOURCES
 from spiderops.nodesets import fold
 from spiderops.polling.doctor._findings import findings
-from spiderops.polling.doctor._trials import Visit
+from spiderops.polling.doctor._survey import Survey, telling_programs
+from spiderops.polling.doctor._trials import Trial, Visit
 
 _ROLES = (
     "Metadata and object storage servers",
@@ -74,12 +76,17 @@ def _role(visit: Visit) -> str:
     return _ROLES[[*signs, True].index(True)]
 
 
+def _is_useful(trial: Trial, survey: Survey) -> bool:
+    """One that fails is kept, and so is one that has its program but nothing to say yet, such as job statistics."""
+    has_program = any(name in survey.programs for name in telling_programs(SERVER_SOURCES[trial.source]))
+    return bool(trial.report.records or trial.report.notices or trial.error or trial.skipped or has_program)
+
+
 def _reached(visits: Sequence[Visit]) -> Iterator[str]:
     groups: dict[tuple[str, tuple[str, ...]], list[Visit]] = defaultdict(list)
     for visit in visits:
         if visit.survey:
-            # One that fails is kept: there is something to read, once its trouble is mended.
-            useful = (t for t in visit.trials if t.report.records or t.report.notices or t.error or t.skipped)
+            useful = (trial for trial in visit.trials if _is_useful(trial, visit.survey))
             fails = any(trial.error and trial.source == "lustre" for trial in visit.trials)
             role = "Nodes on which Lustre could not be read" if fails else _role(visit)
             groups[role, tuple(trial.source for trial in useful)].append(visit)

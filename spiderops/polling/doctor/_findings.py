@@ -55,6 +55,7 @@ _CAUSES = (
         "Check the name in the site file, or give it a HostName in the OpenSSH configuration.",
     ),
     ("port-closed", r"Connection refused", "Check that the service runs, and its port in the site file."),
+    ("connection-lost", r"closed the connection|connection closed|reset by peer", "Read the log of its sshd."),
     ("slow", r"did not end within", "Run it by hand on the server. If it is only slow, raise `polling.timeout`."),
     ("unreachable", r"in time|timed out|unreachable|No route", "Check that it is up, and the firewalls on the way."),
     ("debugfs", r"debugfs", ""),

@@ -36,7 +36,7 @@ def alerts(check="sources"):
         ({"answers_ssh": False}, "does not answer SSH"),
     ],
 )
-def test_a_dead_server_is_one_page_though_its_hourly_source_has_yet_to_fail(values, words):
+def test_a_dead_server_is_one_page_though_its_hourly_source_has_yet_to_fail(values, words, client):
     history("oss1", "smart", answered=900)
     Source.objects.update(interval_seconds=3600, stale_after_seconds=10_820)
     for name in ("lustre", "diskstats"):
@@ -45,6 +45,7 @@ def test_a_dead_server_is_one_page_though_its_hourly_source_has_yet_to_fail(valu
     (problem,) = CHECKS["sources"](now()).problems
     assert problem.text == f"oss1 (diskstats, lustre) last answered 2 min ago, and {words}: no answer"
     assert (alerts(), problem.component_id) == ([("source-down", "", "page")], component("oss1").id)
+    assert "SSH" in client.get("/sources?state=failing&collector=reachability").text
 
 
 def test_one_missed_poll_pages_nobody_even_beside_a_source_that_has_long_failed():

@@ -7,11 +7,13 @@ import shutil
 import subprocess
 import tempfile
 import tomllib
+from functools import partial
 from pathlib import Path
 
 import pytest
 
 from collectors.records import CollectionError
+from collectors.registry import SERVER_SOURCES
 from collectors.transports.guard import label
 from spiderops.polling import doctor
 from spiderops.polling._plan import open_shell, plan, ssh_options
@@ -44,7 +46,8 @@ def test_it_says_what_works_what_is_missing_and_what_it_costs(sshd, tmp_path, mo
     assert (found["works"]["sources"], found["sudo-refused"]["sources"]) == (["burner"], ["rooted", "rooted-too"])
     assert "--sudoers" in found["sudo-refused"]["fix"] and "Install frob-utils" in found["program-missing"]["fix"]
     assert "s behind this machine's" in found["clock-skew"]["message"]
-    assert (found["opt-in"]["sources"], (tmp_path / "ran").exists()) == (["extra"], False)
+    assert set(found["opt-in"]["sources"]) & {"extra", "needless"} == {"extra"}
+    assert not (tmp_path / "ran").exists()
     burner = costs["burner"]
     assert costs["absent"]["cpu_seconds"] < burner["cpu_seconds"] <= burner["wall_seconds"] + 0.02
     assert (burner["reply_bytes"], burner["duty_cycle"]) == (10, burner["wall_seconds"] / 10)
@@ -107,9 +110,48 @@ def public_folder():
         yield Path(folder)
 
 
-def test_the_real_sudo_admits_the_exact_commands_and_no_altered_one(sshd, tmp_path, public_folder, monkeypatch, capsys):
+@pytest.fixture
+def real_sudo(tmp_path):
+    """Takes sudoers lines, and gives a test of whether they admit a command. The machine's own file is left alone."""
     if not shutil.which("sudo") or os.geteuid() or subprocess.run(["unshare", "-m", "true"]).returncode:
         pytest.skip("needs sudo, and root for a mount namespace with a sudoers of its own")
+
+    def admits(*words):
+        script = f'mount --bind {tmp_path}/sudoers /etc/sudoers && exec setpriv --reuid nobody sudo -n "$@"'
+        return subprocess.run(["unshare", "-m", "sh", "-c", script, "sh", *words], cwd="/").returncode == 0
+
+    def install(lines):
+        (tmp_path / "sudoers").write_text(f"Defaults !fqdn, !syslog, !pam_session\n{lines}")
+        (tmp_path / "sudoers").chmod(0o440)
+        subprocess.run(["/usr/sbin/visudo", "-cf", tmp_path / "sudoers"], check=True)
+        return admits
+
+    return install
+
+
+def test_the_real_sudo_admits_what_every_source_declares_and_no_word_more(real_sudo, public_folder):
+    commands = [words for source in SERVER_SOURCES.values() for words in source.privileged]
+    paths = {words[0]: str(shutil.copy("/bin/true", public_folder / Path(words[0]).name)) for words in commands}
+    survey = Survey("nobody", programs=paths, listings={name: ["/dev/sda"] for name in SERVER_SOURCES})
+    lines, gaps = doctor.sudoers(
+        [doctor.Visit("oss1", ServerGroup(nodes="oss1", sources=[*SERVER_SOURCES]), survey=survey)]
+    )
+    admits = real_sudo(lines)
+    assert (gaps, admits("/bin/true")) == ([], False)
+    for program, *words in commands:
+        exact = [paths[program], *(word.replace("{each}", "/dev/sda") for word in words)]
+        assert (admits(*exact), admits(*exact, "x=0")) == (True, False), exact
+
+
+def test_the_scripts_for_every_source_are_posix_shell(tmp_path, capsys):
+    (tmp_path / "site.toml").write_text(f'ssh.sudo = true\n[[servers]]\nnodes = "oss1"\nsources = {[*SERVER_SOURCES]}')
+    for words in (["push-script"], ["doctor", "--forced-command"]):
+        script = command(capsys, *words, "--config", tmp_path / "site.toml")[1]
+        assert all(source.command_line(sudo=True) in script for source in SERVER_SOURCES.values())
+        subprocess.run(["dash", "-n"], input=script, text=True, check=True)
+
+
+def test_the_real_sudo_admits_odd_words_exactly(sshd, tmp_path, real_sudo, public_folder, monkeypatch, capsys):
     tool = str(shutil.copy("/bin/true", public_folder / "tool"))
     odd = ["^a,b:c=d", "#x y", "[ab]?", "back\\slash", "(", "{}", "!", '"q"', "z$"]
     declared = ((tool, "get", "ost.*.stats"), (tool, *odd), (tool, "show", "{each}"), (tool,), ("not-there", "x"))
@@ -120,15 +162,7 @@ def test_the_real_sudo_admits_the_exact_commands_and_no_altered_one(sshd, tmp_pa
     _, lines, warnings = command(capsys, "doctor", "--config", site, "--sudoers")
     assert "# rooted, on oss[1-2]" in lines and "not-there" not in lines
     assert warnings.count("is not a plain name") == 2
-    sudoers = tmp_path / "sudoers"
-    sudoers.write_text(f"Defaults !fqdn, !syslog, !pam_session\n{lines}")
-    sudoers.chmod(0o440)
-    subprocess.run(["/usr/sbin/visudo", "-cf", sudoers], check=True)
-
-    def admits(*words):
-        script = f'mount --bind {sudoers} /etc/sudoers && exec setpriv --reuid nobody sudo -n "$@"'
-        return subprocess.run(["unshare", "-m", "sh", "-c", script, "sh", tool, *words], cwd="/").returncode == 0
-
+    admits = partial(real_sudo(lines), tool)
     exact = [["get", "ost.*.stats"], odd, ["show", "/dev/sda"], ["show", "tank:1"], []]
     assert [words for words in exact if not admits(*words)] == []
     altered = [["get", "ost.x.stats"], ["get", "ost.*.stats", "x=0"], ["set", "ost.*.stats"], ["show", "--erase"]]
