@@ -238,4 +238,4 @@ def _parse_reply(result: CommandResult) -> Report:
     return report
 
 
-ZFS = ServerSource("zfs", _command, "/proc/devices", _parse_reply, programs=(("zpool", "zfs"),), least_interval=60)
+ZFS = ServerSource("zfs", _command, "/proc/cpuinfo", _parse_reply, programs=(("zpool", "zfs"),), least_interval=60)

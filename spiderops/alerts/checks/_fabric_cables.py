@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from django.db.models import Q
 
-from spiderops.inventory.identity._fabric import CABLED_TO
+from spiderops.inventory.identity import CABLED_TO
 from spiderops.inventory.models import Component
 from spiderops.inventory.topology import current_links
 

@@ -9,6 +9,7 @@ from collectors.records import Record, Value
 from spiderops.inventory.identity import _arrays, _fabric, _hosts, _lustre
 from spiderops.inventory.identity._description import (
     ADDRESS_OF,
+    CABLED_TO,
     IN_SLOT,
     MAX_KEY_LENGTH,
     MEMBER_OF,
@@ -23,6 +24,7 @@ from spiderops.inventory.identity._description import (
 
 __all__ = [
     "ADDRESS_OF",
+    "CABLED_TO",
     "IN_SLOT",
     "MEMBER_OF",
     "OWNED_BY",

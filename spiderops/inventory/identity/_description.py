@@ -11,6 +11,7 @@ OWNED_BY = "owned_by"
 MEMBER_OF = "member_of"
 IN_SLOT = "in_slot"
 ADDRESS_OF = "address_of"
+CABLED_TO = "cabled_to"
 
 TARGET_KINDS = ("ost", "mdt", "mgt")
 MAX_KEY_LENGTH = 400

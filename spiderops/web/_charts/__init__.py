@@ -21,6 +21,7 @@ def overview_charts(kinds: Collection[str]) -> list[Chart]:
 def component_charts(component: Component, kinds_beneath: Collection[str]) -> list[Chart]:
     """A component's own charts, then those of what lies beneath it."""
     own = [chart for subject in _SUBJECTS for chart in subject.OWN if chart.kind == component.kind]
+    own += _arrays.charts_of_what_is_told(component)
     beneath = [chart for subject in _SUBJECTS for chart in subject.BENEATH.get(component.kind, ())]
     if not own or component.kind in ("host", "array", "filesystem", "raid_group", "enclosure"):
         beneath += _SUMMARY
