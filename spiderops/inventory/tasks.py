@@ -36,7 +36,9 @@ def link_targets_to_volumes() -> None:
     }
     wwns = {
         (device.attributes["host"], name): device.attributes["wwn"]
-        for device in active.filter(kind="block_device", attributes__has_key="wwn")
+        for device in active.filter(kind="block_device", attributes__has_key="wwn").exclude(
+            readings__missing_since__isnull=False
+        )
         for name in (device.attributes["device"], device.attributes.get("alias"))
     }
     hosts, given, now = hosts_by_name(), current_site().topology.volumes, timezone.now()

@@ -1,8 +1,9 @@
 """What the simulated servers and clients log."""
 
 import random
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
+from spiderops.simulator import _console
 from spiderops.simulator._host_replies import maps_on
 from spiderops.simulator._layout import device_alias, nid
 from spiderops.simulator._world import World
@@ -21,15 +22,20 @@ class Narrator:
         self._world, self._layout = world, world.layout
         self._random = random.Random()
         self._told_at: dict[tuple[str, int], float] = {}
+        self._faulty: dict[str, set[str]] = {}
         self._noise_at = world.now
         self._last_host = list(self._layout.homes)
 
     def messages(self) -> Iterator[Message]:
         world, read_only = self._world, self._world.subjects("target-read-only")
+        layout = self._layout
+        for array in map(layout.arrays.index, world.subjects("array-down")):
+            read_only |= set(layout.targets[array * layout.groups_per_array :][: layout.groups_per_array])
+        yield from self._other_faults()
         for target, mount in enumerate(world.mounts):
             if mount.host is None:
                 if self._is_due("lost", target):
-                    yield from self._lost(target)
+                    yield from self._lost(target, self._last_host[target])
                 continue
             self._last_host[target] = mount.host
             if world.is_recovering(target):
@@ -39,10 +45,7 @@ class Narrator:
             if self._layout.targets[target] in read_only:
                 yield from self._read_only(target, mount.host)
             elif self._told_at.pop(("read-only", target), None):
-                yield (
-                    self._layout.hosts[mount.host],
-                    "kernel: device-mapper: multipath: 253:0: Reinstating path 8:32.",
-                )
+                yield from self._storage(target, mount.host, _console.storage_back)
                 yield from self._recovered(target, mount.host)
         if world.now >= self._noise_at:
             self._noise_at = world.now + self._random.expovariate(1 / _SECONDS_BETWEEN_NOISE)
@@ -56,67 +59,48 @@ class Narrator:
 
     def _clients(self, target: int) -> Iterator[tuple[str, str]]:
         """The clients that are using a target, each with its name for the target."""
-        device = "osc" if target < self._layout.ost_count else "mdc"
         for client in range(target % 10, self._layout.client_count, 10):
-            yield f"nid{client:05}", f"{self._layout.targets[target]}-{device}-ffff88{client:010x}"
+            yield f"nid{client:05}", _console.import_name(self._layout.targets[target], client)
 
-    def _lost(self, target: int) -> Iterator[Message]:
-        name, peer, sent = (
-            self._layout.targets[target],
-            nid(self._last_host[target]),
-            int(self._world.now) - 7,
-        )
+    def _lost(self, target: int, host: int) -> Iterator[Message]:
         for client, device in self._clients(target):
-            yield (
-                client,
-                (
-                    "kernel: Lustre: 3101:0:(client.c:2295:ptlrpc_expire_one_request()) @@@ Request sent has timed out "
-                    f"for slow reply: [sent {sent}/real {sent}]  req@00000000c0ffee00 x{sent}0001/t0(0) "
-                    f"o400->{device}@{peer}:28/4 lens 224/224 e 0 to 1 dl {sent + 7} "
-                    "ref 1 fl Rpc:XNQr/0/ffffffff rc 0/-1"
-                ),
-            )
-            yield (
-                client,
-                (
-                    f"kernel: Lustre: {device}: Connection to {name} (at {peer}) was lost; "
-                    "in progress operations using this service will wait for recovery to complete"
-                ),
-            )
+            yield client, _console.timed_out(device, nid(host), self._world.now)
+            yield client, _console.lost(device, self._layout.targets[target], nid(host))
 
     def _recovered(self, target: int, host: int) -> Iterator[Message]:
-        name, clients = self._layout.targets[target], self._layout.client_count
+        name = self._layout.targets[target]
         self._told_at.pop(("lost", target), None)
-        yield (
-            self._layout.hosts[host],
-            (
-                f"kernel: Lustre: {name}: Recovery over after 0:20, "
-                f"of {clients} clients {clients} recovered and 0 were evicted."
-            ),
-        )
+        yield self._layout.hosts[host], _console.recovery_over(name, self._layout.client_count)
         for client, device in self._clients(target):
-            yield client, f"kernel: Lustre: {device}: Connection restored to {name} (at {nid(host)})"
+            yield client, _console.restored(device, name, nid(host))
+
+    def _storage(self, target: int, host: int, wording: Callable[[int, str], list[str]]) -> Iterator[Message]:
+        minor = [ost for ost, _ in maps_on(self._world, host)].index(target)
+        for line in wording(minor, device_alias(self._layout.targets[target])):
+            yield self._layout.hosts[host], line
 
     def _read_only(self, target: int, host: int) -> Iterator[Message]:
         is_new = ("read-only", target) not in self._told_at
         if not self._is_due("read-only", target):
             return
         if is_new:
-            minor = [ost for ost, _ in maps_on(self._world, host)].index(target)
-            for line in (
-                f"kernel: device-mapper: multipath: 253:{minor}: Failing path 8:32.",
-                f"kernel: device-mapper: multipath: 253:{minor}: Failing path 8:144.",
-                f"multipathd[1711]: {device_alias(self._layout.targets[target])}: remaining active paths: 0",
-                f"kernel: blk_update_request: I/O error, dev dm-{minor}, sector 8589934592 op 0x1:(WRITE)",
-                f"kernel: Aborting journal on device dm-{minor}-8.",
-                f"kernel: LDISKFS-fs (dm-{minor}): Remounting filesystem read-only",
-            ):
-                yield self._layout.hosts[host], line
+            yield from self._storage(target, host, _console.storage_lost)
         for client, device in self._clients(target):
-            yield (
-                client,
-                f"kernel: LustreError: 11-0: {device}: operation ost_write to node {nid(host)} failed: rc = -30",
-            )
+            yield client, _console.failed(device, "ost_write", nid(host), 30)
+
+    def _changes(self, kind: str) -> Iterator[tuple[int, bool]]:
+        """Each host that has got this fault or lost it since the last tick, and whether it is well now."""
+        before, self._faulty[kind] = self._faulty.get(kind, set()), self._world.subjects(kind)
+        return ((self._layout.hosts.index(name), name in before) for name in sorted(before ^ self._faulty[kind]))
+
+    def _other_faults(self) -> Iterator[Message]:
+        layout = self._layout
+        for router, is_up in self._changes("router-down"):
+            for client in range(router - len(layout.servers), layout.client_count, layout.router_count):
+                yield f"nid{client:05}", _console.route(nid(router), is_up=is_up)
+        for host, is_up in self._changes("path-lost"):
+            for minor in range(len(maps_on(self._world, host))):
+                yield layout.hosts[host], _console.path(minor, 32 * minor + 16, is_up=is_up)
 
     def _noise(self) -> Message:
         target = self._random.randrange(len(self._layout.targets))
@@ -127,10 +111,7 @@ class Narrator:
             [
                 (server, f"systemd[1]: Started Session {self._random.randrange(9999)} of user root."),
                 (server, "chronyd[902]: Selected source 10.36.255.1"),
-                (
-                    client,
-                    f"kernel: LustreError: 11-0: {device}: operation ldlm_enqueue to node {peer} failed: rc = -2",
-                ),
+                (client, _console.failed(device, "ldlm_enqueue", peer, 2)),
                 (client, f"kernel: Lustre: Mounted {device.partition('-')[0]}-client"),
             ]
         )

@@ -34,6 +34,8 @@ class Places:
         links = current_links(PART_OF, STORED_ON).filter(
             child__kind__in=_KINDS, parent__kind__in=("volume", "raid_group", "array")
         )
+        # A pool on a server is an array of its own, but no SSU.
+        links = links.exclude(parent__kind="array", parent__attributes__has_key="host")
         self._above = {
             row[0]: row[1:] for row in links.values_list("child_id", "parent_id", "parent__kind", "parent__name")
         }

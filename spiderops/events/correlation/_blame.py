@@ -97,7 +97,9 @@ class Blame:
         for shared, of_clients in sorted(found, key=lambda pair: round(pair[0].log_chance, 3)):
             core = [each for each in burst if (each.client if of_clients else each.server) in shared.affected]
             if not of_clients or self._clients_are_at_fault(core):
-                return self._take((shared.family, shared.name), set(shared.affected), core)
+                return self._take(
+                    (shared.family, shared.name), {each for each in shared.members if each in self._touching}, core
+                )
         return None
 
     def _clients_are_at_fault(self, core: list[Complaint]) -> bool:

@@ -162,7 +162,7 @@ def _from_afar(cluster: Cluster, kinds: list[MessageKind], scene: Scene) -> _Ver
     if family == MANY:
         return _unnamed(cluster, lead, by_network, clients, servers)
     if family not in (NODE, TARGET):
-        inside = len(cluster.members)
+        inside = len(cluster.members & (servers | clients))
         what = "were evicted" if lead.about == "client" and "evict" in lead.name else "lost their connections"
         place = "around this node in the interconnect" if family == NEIGHBOURHOOD else f"that share this {family}"
         layer = "network" if family in ("router", "switch", NEIGHBOURHOOD) else by_network

@@ -85,6 +85,8 @@ class Intake:
         elif time > seen.last:
             if time > seen.last + self._window:
                 seen.onset, seen.bursts, seen.logged = time, seen.bursts + 1, 0
+            elif seen.cleared_at >= seen.last:
+                seen.logged = 0
             seen.last = time
         elif time < seen.first:
             seen.onset = time if seen.bursts == 1 else seen.onset
@@ -149,11 +151,13 @@ class Intake:
                 has_moved = known != self._topology.hosts.get(host, host)
                 before = self._state.servers.get(target) or (known if has_moved else None)
                 pin = self._pins[target] = Pin(before or target, False)
-            pin.taken_over = True
+            pin.taken_over = pin.in_recovery = True
             self._learn(self._state.servers, target, host)
+            if len(self._state.moved) < _MAX_NAMES:
+                self._state.moved[target] = True
             return pin.server
         if part or kind.role != "symptom":
-            if kind.role == "clears" and peer and pin and pin.taken_over and target in self._state.servers:
+            if kind.role == "clears" and peer and pin and pin.in_recovery and target in self._state.moved:
                 self._learn(self._state.hosts, peer, self._state.servers[target])
             return pin.server if pin else peer or known or target
         is_sure = bool(peer) and not _CONNECTING.search(text)
@@ -161,7 +165,7 @@ class Intake:
         if pin is None or is_stale or (is_sure and not pin.is_sure):
             taken_over = bool(pin and pin.taken_over and not is_stale)
             server = self._state.servers.get(target)
-            if is_sure and peer and server and not taken_over:
+            if is_sure and peer and server and not taken_over and target not in self._state.moved:
                 self._learn(self._state.hosts, peer, server)
             where = peer if is_sure else known or peer
             pin = self._pins[target] = Pin(where or target, is_sure, taken_over)
@@ -175,6 +179,7 @@ class Intake:
         if servers.get(target, host) != host:
             pin = pin or self._pins.setdefault(target, Pin(servers[target], False))
             pin.taken_over = True
+            self._state.moved.pop(target, None)
         self._learn(servers, target, host)
         if not in_trouble or (pin and (pin.taken_over or pin.recovered_at)):
             return

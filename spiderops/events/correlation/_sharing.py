@@ -28,6 +28,8 @@ class Shared:
     #: Those of the hosts that are in it.
     affected: frozenset[str]
     log_chance: float
+    #: All that may be affected, also those that have yet to say so.
+    members: Collection[str]
 
 
 def log_chance(population: int, members: int, drawn: int, hits: int) -> float:
@@ -102,7 +104,7 @@ class Groups:
                 population = tried * size
             chance = log_chance(population, size, sample, len(members)) + math.log(tried)
             if chance < math.log(_SIGNIFICANCE):
-                yield Shared(family, name, frozenset(members), chance)
+                yield Shared(family, name, frozenset(members), chance, groups[name] if groups else members)
 
     def _neighbourhood(self, hosts: Collection[str]) -> Iterator[Shared]:
         """The ball in the interconnect that holds the hosts best. It is named after the host at its centre."""
@@ -131,4 +133,6 @@ class Groups:
         chance += math.log(len(places) * 10)
         if chance < math.log(_SIGNIFICANCE):
             members = frozenset(host for host, far in zip(placed, hops(ours, centre), strict=True) if far <= radius)
-            yield Shared(NEIGHBOURHOOD, placed[centre], members, chance)
+            # The best centre may be a hop from the true one.
+            near = [host for host, far in zip(places, hops(everyone, centre), strict=True) if far <= radius + 2]
+            yield Shared(NEIGHBOURHOOD, placed[centre], members, chance, near)

@@ -66,6 +66,7 @@ class Pin:
     #: From a line that surely names the server that had the target.
     is_sure: bool
     taken_over: bool = False
+    in_recovery: bool = False
     recovered_at: float = 0
 
 
@@ -92,6 +93,8 @@ class State:
     #: Learnt from the lines: the host of each NID, and of each target.
     hosts: dict[str, str] = field(default_factory=dict)
     servers: dict[str, str] = field(default_factory=dict)
+    #: Targets whose host is known only from a takeover, which may not have lasted.
+    moved: dict[str, bool] = field(default_factory=dict)
     booted: dict[str, float] = field(default_factory=dict)
     #: For each template: when it first came, and its events of the latest window.
     templates: dict[str, float] = field(default_factory=dict)

@@ -21,7 +21,9 @@ FAMILIES = (
         (*IO, "recovered_errors", "unrecovered_errors", "retries", "timeouts"),
         ratios=LATENCIES,
     ),
-    Family("sensor", ("disk", "thermal_sensor", "controller", "battery"), gauges=("temperature_celsius",)),
+    Family(
+        "sensor", ("disk", "smart_disk", "thermal_sensor", "controller", "battery"), gauges=("temperature_celsius",)
+    ),
     # 1 while a RAID group is not optimal, or a volume is being rebuilt or the like.
     Family("redundancy", ("raid_group", "volume"), gauges=("impaired",)),
     Family("rebuild", ("raid_group", "volume"), gauges=("progress_percent",)),

@@ -1,16 +1,21 @@
 import contextlib
+import gzip
+import os
+import shutil
 import socket
-from datetime import UTC, timedelta
+from datetime import timedelta
 
+import psycopg
 import pytest
-from django.db import connection, transaction
+from django.db import connection
 
 from spiderops.cli._product import free_port
 from spiderops.events import tasks
+from spiderops.events._follow import Follower
 from spiderops.events.incidents import correlate_pending
-from spiderops.events.models import Incident, LineBatch
+from spiderops.events.models import FollowedFile, Incident, LineBatch
 from spiderops.events.receiver import Receiver
-from spiderops.events.store import Lines, store_lines
+from spiderops.events.store import Lines, LineStore
 from spiderops.inventory.models import Heartbeat
 from spiderops.site import Site
 from spiderops.sql import execute
@@ -37,7 +42,7 @@ def stored():
 
 def store(host, text=LBUG, ago=timedelta()):
     lines = Lines(received_at=(now() - ago).timestamp(), lines=[(host, text)])
-    store_lines(lines, UTC)
+    LineStore(Site()).store(lines)
     return lines
 
 
@@ -61,7 +66,7 @@ def test_only_allowed_networks_are_heard(tmp_path):
 
 
 def test_a_batch_is_stored_and_correlated_once():
-    store_lines(store("oss1"), UTC)
+    LineStore(Site()).store(store("oss1"))
     for _ in range(2):
         correlate_pending(Site(), now())
     assert list(Incident.objects.values_list("suspect", "event_count", "status")) == [("oss1", 1, "open")]
@@ -73,29 +78,89 @@ def test_a_wrong_clock_does_not_hide_a_live_incident():
     assert (Incident.objects.get().status, Incident.objects.get().start.year) == ("open", now().year)
 
 
-def test_lines_that_commit_late_are_still_correlated():
-    store("oss1", "only to make the partition")
-    began = []
-
-    def slow_writer(stop):
-        with transaction.atomic():
-            began.append(store("oss2"))
-            stop.wait()
-        connection.close()
-
-    with in_thread(slow_writer):
-        eventually(lambda: began)
-        store("oss3")
-        correlate_pending(Site(), now())
-        assert Incident.objects.count() == 1
-    correlate_pending(Site(), now())
-    assert sorted(Incident.objects.values_list("suspect", flat=True)) == ["oss2", "oss3"]
-
-
-def test_old_lines_go_once_they_are_correlated_and_their_incident_stays():
+def test_old_lines_go_and_their_incident_stays():
     store("oss1", ago=timedelta(days=40))
-    tasks.expire_lines()
-    assert len(stored()) == 1
     tasks.correlate()
+    store("oss2", "recent")
     tasks.expire_lines()
-    assert (stored(), LineBatch.objects.count(), Incident.objects.get().evidence[0]["text"]) == (set(), 0, LBUG)
+    assert (stored(), LineBatch.objects.count()) == ({("oss2", "recent")}, 1)
+    assert Incident.objects.get().evidence[0]["text"] == LBUG
+
+
+def test_lines_that_were_held_up_keep_their_time_if_their_hosts_clock_was_right():
+    lines, start = LineStore(Site()), now().replace(microsecond=0) - timedelta(hours=1)
+    for host, logged, arrived in (("right", 0, 0), ("right", 600, 1800), ("wrong", 600, 1800)):
+        text = f"{(start + timedelta(seconds=logged)).isoformat()} {host} kernel: {logged}"
+        lines.store(Lines(received_at=start.timestamp() + arrived, lines=[("relay", text)]))
+    rows = execute("SELECT host, event_time FROM log_lines WHERE message = '600' ORDER BY host")
+    assert [(host, (time - start).seconds) for host, time in rows] == [("right", 600), ("wrong", 1800)]
+
+
+def test_silence_closes_nothing_while_lines_may_wait_on_disk():
+    store("oss1")
+    Heartbeat.beat("receiver", "here", stored_until=now().timestamp())
+    correlate_pending(Site(), now() + timedelta(hours=1))
+    assert Incident.objects.get().status == "open"
+    Heartbeat.beat("receiver", "here", stored_until=now().timestamp() + 3600)
+    correlate_pending(Site(), now() + timedelta(hours=1))
+    assert Incident.objects.get().status == "quiet"
+
+
+def test_lines_wait_on_disk_while_the_database_refuses_connections(tmp_path, db):
+    server, _, name = db.rpartition("/")
+    with receiving(tmp_path) as address, psycopg.connect(f"{server}/postgres", autocommit=True) as admin:
+        admin.execute(f"ALTER DATABASE {name} ALLOW_CONNECTIONS false")
+        admin.execute("SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity WHERE datname = %s", [name])
+        with socket.create_connection(address) as tcp:
+            tcp.sendall(b"".join(b"<3>1 - oss1 kernel - - - %d\n" % number for number in range(3000)))
+        eventually(lambda: list(tmp_path.glob("*.json.gz")))
+        admin.execute(f"ALTER DATABASE {name} ALLOW_CONNECTIONS true")
+        connection.close()
+        eventually(lambda: len(stored()) == 3000)
+    assert execute("SELECT count(*) FROM log_lines") == [(3000,)]
+
+
+def test_the_receiver_follows_the_files_in_the_site_file(tmp_path):
+    with receiving(tmp_path / "spool", follow=[str(tmp_path / "*.log")]):
+        eventually(FollowedFile.objects.exists)
+        (tmp_path / "oss9.log").write_bytes(b"nul\0 and \xff\n")
+        assert eventually(stored) == {("oss9", "nul and \ufffd")}
+
+
+def test_a_followed_file_gives_each_line_once_through_rotations_and_restarts(tmp_path):
+    log = tmp_path / "messages"
+
+    def write(text, path=log):
+        with path.open("a") as file:
+            file.write(text)
+
+    def catch_up():
+        follower = Follower([f"{log}*"], "here", LineStore(Site()))
+        while follower.step():
+            pass
+
+    write("before the start\n")
+    catch_up()
+    write("1\n2 is half")
+    catch_up()
+    write(" written\n")
+    # Renamed, while its writer goes on for a moment.
+    renamed = log.rename(tmp_path / "messages.2")
+    write("")
+    catch_up()
+    write("3\n", renamed)
+    # Twice more while nobody follows, and packed.
+    (tmp_path / "messages.2.gz").write_bytes(gzip.compress(renamed.read_bytes()))
+    renamed.unlink()
+    os.utime(tmp_path / "messages.2.gz", (1, 1))
+    write("4\n", tmp_path / "messages.1")
+    write("5\n")
+    catch_up()
+    # Copied and truncated.
+    write("6\n")
+    shutil.copy(log, tmp_path / "messages-20260101")
+    log.write_text("7 is longer than all that was there\n")
+    catch_up()
+    rows = execute("SELECT message FROM log_lines ORDER BY time, number")
+    assert [text[0] for (text,) in rows] == list("1234567")
+    assert rows[1] == ("2 is half written",)
