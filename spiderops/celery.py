@@ -16,6 +16,7 @@ _PERIOD_SECONDS = {
     "spiderops.inventory.tasks.link_targets_to_volumes": 60,
     "spiderops.metrics.tasks.roll_up": 60,
     "spiderops.metrics.tasks.expire_samples": 600,
+    "spiderops.notifications.tasks.expire_notifications": 600,
     "spiderops.polling.tasks.forget_receipts": 600,
     "spiderops.reports.tasks.record_failures": 60,
     "spiderops.reports.tasks.weekly_report": 300,

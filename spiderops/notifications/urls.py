@@ -1,3 +1,5 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+from spiderops.notifications import _views
+
+urlpatterns = [path("notifications", _views.notifications, name="notifications")]

@@ -1,7 +1,5 @@
 """Making, keeping and mailing the replacement report."""
 
-import smtplib
-import ssl
 from datetime import datetime, timedelta
 from email.message import EmailMessage
 from email.utils import format_datetime, make_msgid
@@ -9,6 +7,7 @@ from zoneinfo import ZoneInfo
 
 from django.db import transaction
 
+from spiderops.notifications.smtp import MailError, send_mail
 from spiderops.reports import _wording
 from spiderops.reports._content import report_content
 from spiderops.reports.models import Report
@@ -19,12 +18,10 @@ from spiderops.slowdisks.models import Verdict
 from spiderops.slowdisks.replacements import track
 from spiderops.sql import lock
 
+__all__ = ["MailError", "keep_schedule", "latest_due_time", "mail_report", "make_report"]
+
 _OLDEST_VERDICTS = timedelta(hours=2)
 _WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
-
-
-class MailError(Exception):
-    pass
 
 
 def make_report(site: Site, now: datetime, due_at: datetime | None = None) -> Report:
@@ -61,21 +58,7 @@ def keep_schedule(site: Site, now: datetime) -> None:
 def mail_report(report: Report, site: Site, now: datetime) -> None:
     if not site.reports.to:
         raise MailError("the site file has no reports.to")
-    mail = site.mail
-    try:
-        server: smtplib.SMTP
-        if mail.tls == "implicit":
-            server = smtplib.SMTP_SSL(mail.host, mail.port, timeout=30, context=ssl.create_default_context())
-        else:
-            server = smtplib.SMTP(mail.host, mail.port, timeout=30)
-        with server:
-            if mail.tls == "starttls":
-                server.starttls(context=ssl.create_default_context())
-            if mail.user and mail.password:
-                server.login(mail.user, mail.password.read())
-            refused = server.send_message(_message(report, site, now))
-    except (OSError, ValueError) as error:
-        raise MailError(f"cannot send mail through {mail.host}:{mail.port}: {error}") from error
+    refused = send_mail(site, _message(report, site, now), site.reports.to)
     report.mailed_at, report.mail_error = now, f"refused for {', '.join(refused)}" if refused else ""
     report.save(update_fields=["mailed_at", "mail_error"])
 
