@@ -1,4 +1,5 @@
 import uuid
+from dataclasses import fields
 
 from django.contrib.postgres.indexes import HashIndex
 from django.db import models
@@ -49,7 +50,8 @@ class Notification(models.Model):
 
     @property
     def message(self) -> Message:
-        return Message(**self.content)
+        # During an upgrade, a newer worker may have stored fields that this one does not know.
+        return Message(**{each.name: self.content[each.name] for each in fields(Message) if each.name in self.content})
 
 
 class ReceiverState(models.Model):

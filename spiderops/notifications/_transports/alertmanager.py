@@ -16,14 +16,14 @@ REPOST_EVERY = timedelta(minutes=1)
 REPOST_RESOLVED_FOR = timedelta(minutes=5)
 # Alertmanager calls an alert resolved this long after the last post. A restart of SpiderOps must fit in.
 _LIFETIME = timedelta(minutes=30)
-# Once a member has the alert, the others get this long. The next repost makes up for the slow ones.
-_GRACE_SECONDS = 1
+# Once a member has the alert, the others get this long, so that one that hangs does not hold up the next page.
+_GRACE_SECONDS = 1.5
 _MAX_LABEL_BYTES = 1024
 _MAX_ANNOTATION_BYTES = 4000
 
 
 def send(site: Site, receiver: Receiver, parcel: Parcel) -> None:
-    errors = asyncio.run(_post(receiver, list(_alerts(site, parcel)), _GRACE_SECONDS))
+    errors = asyncio.run(_post(receiver, list(_alerts(site, parcel))))
     if len(errors) == len(receiver.urls):
         raise _together(errors)
 
@@ -31,11 +31,11 @@ def send(site: Site, receiver: Receiver, parcel: Parcel) -> None:
 def repost(site: Site, receiver: Receiver, parcels: Sequence[Parcel]) -> None:
     """Raises if any member fails. With no alerts, it still shows whether they all answer."""
     alerts = [alert for parcel in parcels for alert in _alerts(site, parcel)]
-    if errors := asyncio.run(_post(receiver, alerts, None)):
+    if errors := asyncio.run(_post(receiver, alerts)):
         raise _together(errors)
 
 
-async def _post(receiver: Receiver, alerts: object, grace: float | None) -> list[tuple[str, DeliveryError]]:
+async def _post(receiver: Receiver, alerts: object) -> list[tuple[str, DeliveryError]]:
     body, errors = http.encode(alerts), []
     login = (receiver.user, reveal(receiver.password)) if receiver.user else None
 
@@ -51,8 +51,9 @@ async def _post(receiver: Receiver, alerts: object, grace: float | None) -> list
     for each in asyncio.as_completed(posts):
         if await each:
             break
-    await asyncio.wait(posts, timeout=grace)
-    return errors
+    await asyncio.wait(posts, timeout=_GRACE_SECONDS)
+    late = DeliveryError(f"no answer within {_GRACE_SECONDS} s of another member")
+    return errors + [(url, late) for url, each in zip(receiver.urls, posts, strict=True) if not each.done()]
 
 
 def _together(errors: list[tuple[str, DeliveryError]]) -> DeliveryError:

@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from spiderops.notifications import _transports
-from spiderops.notifications._transports import http
+from spiderops.notifications._transports import alertmanager, http
 from spiderops.notifications._transports.mail import _mail
 from spiderops.notifications._transports.parcel import DeliveryError, Parcel
 from spiderops.notifications._wording import clean
@@ -177,6 +177,17 @@ def test_alertmanager_hears_again_of_a_resolve_for_five_minutes(db, hook, config
         deliver(site)
         reposts.append([sorted(alert["labels"]["key"] for alert in each.json) for each in hook.requests])
     assert reposts == [[], [["closed", "open"]], [["open"]]]
+
+
+def test_a_hanging_member_is_not_waited_for_but_is_reported(db, hook, configure, later, tmp_path, monkeypatch):
+    monkeypatch.setattr(alertmanager, "_GRACE_SECONDS", 0.05)
+    with Webhook(tmp_path) as hanging:
+        hanging.answering.clear()
+        site = configure({"name": "am", "type": "alertmanager", "urls": [hanging.url, hook.url]})
+        enqueue(message(), ["am"])
+        deliver(site)
+    assert Notification.objects.get().status == "delivered"
+    assert f"{hanging.url}: no answer within 0.05 s of another member" in dict(troubles(later(121)))["am"]
 
 
 def test_the_manual_verifies_a_webhook(hook, configure, monkeypatch):
