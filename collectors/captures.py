@@ -4,6 +4,7 @@ import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import chain, islice
 from pathlib import Path
 
 from collectors.benchmarks import Benchmark, looks_like_benchmark, parse_benchmark
@@ -11,14 +12,17 @@ from collectors.formats import Format
 from collectors.logs import looks_like_log
 from collectors.records import CollectionError, Report
 from collectors.registry import FORMATS
-from collectors.text import read_text
+from collectors.text import MAX_STREAM_BYTES, SavedFile, read_text
 
 __all__ = ["Capture", "read_benchmarks", "read_captures"]
+
+# A file with more pieces than this is streamed, if its format can be.
+_HEAD_PIECES = 8
 
 
 @dataclass(slots=True)
 class Capture:
-    """One file, or one tree."""
+    """One file or one tree, or a part of one that is large or comes from several hosts."""
 
     path: Path
     #: The format's name, `log`, `benchmark`, or None if it was not recognised.
@@ -46,11 +50,11 @@ def read_captures(paths: Iterable[Path]) -> Iterator[Capture]:
                 root, format_, name = place
                 trees[root, format_][path] = name
             else:
-                yield _read_file(path, was_named=path == given)
+                yield from _read_file(path, was_named=path == given)
         for error in unlisted:
             yield _skipped(Path(error.filename), error.strerror or "cannot be listed", unreadable=True)
     for (root, format_), files in trees.items():
-        yield _read_tree(root, format_, files)
+        yield from _read_tree(root, format_, files)
 
 
 def read_benchmarks(paths: Iterable[Path]) -> Iterator[Capture]:
@@ -91,30 +95,64 @@ def _place_in_tree(path: Path) -> tuple[Path, Format, str] | None:
     return None
 
 
-def _read_tree(root: Path, format_: Format, files: dict[Path, str]) -> Capture:
+def _read_tree(root: Path, format_: Format, files: dict[Path, str]) -> Iterator[Capture]:
     assert format_.parse_tree
     unread = Report()
+    large: list[Path] = []
 
     def texts() -> Iterator[tuple[str, str, str]]:
         for path, name in files.items():
             try:
-                yield name, read_text(path), str(path)
+                head = list(islice(SavedFile(path), _HEAD_PIECES if format_.stream else None))
             except CollectionError as error:
                 unread.warn(str(path), None, str(error))
+                continue
+            if format_.stream and len(head) == _HEAD_PIECES:
+                large.append(path)
+            else:
+                yield name, "".join(head), str(path)
 
     report = format_.parse_tree(texts())
     report.extend(unread)
-    return _recognised(root, format_, report)
+    if report.records or report.notices or not large:
+        yield _recognised(root, format_, report)
+    for path in large:
+        file = SavedFile(path)
+        file.limit = MAX_STREAM_BYTES
+        yield from _streamed(root, format_, file, str(path))
 
 
-def _read_file(path: Path, *, was_named: bool) -> Capture:
+def _read_file(path: Path, *, was_named: bool) -> Iterator[Capture]:
+    file = SavedFile(path)
+    pieces = iter(file)
     try:
-        text = read_text(path)
+        head = list(islice(pieces, _HEAD_PIECES))
+        text = "".join(head)
+        if len(head) == _HEAD_PIECES:
+            if format_ := next((each for each in FORMATS if each.stream and each.recognises(text)), None):
+                file.limit = MAX_STREAM_BYTES
+                yield from _streamed(path, format_, chain(head, pieces), str(path))
+                return
+            text = "".join(chain(head, pieces))
     except CollectionError as error:
-        return _skipped(path, str(error), unreadable=was_named)
-    for format_ in FORMATS:
-        if format_.recognises(text):
-            return _recognised(path, format_, format_.parse(text, str(path)))
+        yield _skipped(path, str(error), unreadable=was_named)
+        return
+    format_ = next((each for each in FORMATS if each.recognises(text)), None)
+    if format_ and format_.stream:
+        yield from _streamed(path, format_, [text], str(path))
+    else:
+        yield _recognised(path, format_, format_.parse(text, str(path))) if format_ else _benchmark_or_log(path, text)
+
+
+def _streamed(path: Path, format_: Format, pieces: Iterable[str], file: str) -> Iterator[Capture]:
+    assert format_.stream
+    for host, report in format_.stream(pieces, file):
+        capture = _recognised(path, format_, report)
+        capture.device_path = path / host
+        yield capture
+
+
+def _benchmark_or_log(path: Path, text: str) -> Capture:
     if looks_like_benchmark(text):
         capture = _benchmark(path, text)
         # A log may only quote a benchmark.

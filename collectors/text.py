@@ -4,34 +4,62 @@ import codecs
 import gzip
 import re
 import zlib
+from collections.abc import Iterator
 from pathlib import Path
 
 from collectors.records import CollectionError
 
 MAX_FILE_BYTES = 512 * 2**20
+#: For a format that is read piece by piece.
+MAX_STREAM_BYTES = 4096 * 2**20
+_PIECE_BYTES = 2**18
 _COUNT = re.compile(r"[0-9]{1,20}")
 
 
 def decode(data: bytes) -> str:
     """Text with LF line ends, and without the byte order marks and NUL bytes that PostgreSQL rejects."""
-    utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    text = data.decode("utf-16" if utf16 else "utf-8", errors="replace")
-    return text.replace("\ufeff", "").replace("\0", "").replace("\r\n", "\n").replace("\r", "\n")
+    return _clean(data.decode(_encoding(data), errors="replace"))
+
+
+def _encoding(start: bytes) -> str:
+    return "utf-16" if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8"
+
+
+def _clean(text: str) -> str:
+    text = text.replace("\ufeff", "").replace("\0", "")
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+
+
+class SavedFile:
+    """A file, gzipped or not, as pieces of clean text. Its `limit` may be raised once its format is known."""
+
+    def __init__(self, path: Path) -> None:
+        self.limit = MAX_FILE_BYTES
+        self._path = path
+
+    def __iter__(self) -> Iterator[str]:
+        try:
+            with self._path.open("rb") as file:
+                stream = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(b"\x1f\x8b") else file
+                data, size, held = stream.read(_PIECE_BYTES), 0, ""
+                decoder = codecs.getincrementaldecoder(_encoding(data))(errors="replace")
+                while data:
+                    size += len(data)
+                    if size > self.limit:
+                        raise CollectionError(f"larger than the limit of {self.limit // 2**20} MiB")
+                    text = held + decoder.decode(data)
+                    # Its line feed may be in the next piece.
+                    held = "\r" if text.endswith("\r") else ""
+                    yield _clean(text.removesuffix(held))
+                    data = stream.read(_PIECE_BYTES)
+                yield _clean(held + decoder.decode(b"", final=True))
+        except (OSError, EOFError, zlib.error) as error:
+            raise CollectionError(getattr(error, "strerror", None) or str(error)) from error
 
 
 def read_text(path: Path) -> str:
     """A saved file, gzipped or not."""
-    try:
-        with path.open("rb") as file:
-            stream = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(b"\x1f\x8b") else file
-            data = bytearray()
-            while chunk := stream.read(2**20):
-                data += chunk
-                if len(data) > MAX_FILE_BYTES:
-                    raise CollectionError(f"larger than the limit of {MAX_FILE_BYTES // 2**20} MiB")
-    except (OSError, EOFError, zlib.error) as error:
-        raise CollectionError(getattr(error, "strerror", None) or str(error)) from error
-    return decode(bytes(data))
+    return "".join(SavedFile(path))
 
 
 def count(text: str) -> int | None:

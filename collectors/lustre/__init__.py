@@ -1,9 +1,9 @@
-"""Lustre parameters, from `lctl get_param` or from the files behind it."""
+"""Lustre and LNet, from `lctl`, `lnetctl` and `lfs`, or from the files behind them."""
 
 from collectors.formats import Format
-from collectors.lustre._parameters import looks_like_lustre, parameter_name
-from collectors.lustre._parser import parse_lustre, parse_lustre_files
-from collectors.lustre._source import LUSTRE
+from collectors.lustre._parameters import parameter_name
+from collectors.lustre._reader import looks_like_lustre, parse_lustre, parse_lustre_files, stream_lustre
+from collectors.lustre._source import LUSTRE, SERVER_SOURCES
 
 __all__ = [
     "FORMATS",
@@ -15,5 +15,4 @@ __all__ = [
     "parse_lustre_files",
 ]
 
-SERVER_SOURCES = (LUSTRE,)
-FORMATS = (Format("lustre", looks_like_lustre, parse_lustre, parameter_name, parse_lustre_files),)
+FORMATS = (Format("lustre", looks_like_lustre, parse_lustre, parameter_name, parse_lustre_files, stream=stream_lustre),)

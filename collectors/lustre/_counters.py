@@ -1,7 +1,7 @@
 """Counter files: `stats` and `md_stats`."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 from collectors.lustre._parameters import Parameter
@@ -15,14 +15,22 @@ _COUNTER = re.compile(
 _TIME = re.compile(
     r"\s*(?P<name>\w+_time)\s*:?\s+(?P<whole>[0-9]{1,12})(?:\.(?P<part>[0-9]{1,9}))?(?:\s+secs\.(?P<unit>[un])secs)?\s*"
 )
-_PER_SECOND = {"usec": 1_000_000, "usecs": 1_000_000, "sec": 1, "secs": 1}
+NEGATIVE = "negative value"
+PER_SECOND = {"usec": 1_000_000, "usecs": 1_000_000, "sec": 1, "secs": 1}
 
 _METADATA_OPERATIONS = (
     *("open", "close", "mknod", "link", "unlink", "mkdir", "rmdir", "rename"),
     *("getattr", "setattr", "getxattr", "setxattr", "statfs", "sync"),
 )
 # These subdivide `rename`, or are no operation at all.
-_NOT_IN_TOTALS = ("samedir_rename", "crossdir_rename", "parallel_rename", "rename_trylocks")
+NOT_IN_TOTALS = (
+    "samedir_rename",
+    "crossdir_rename",
+    "parallel_rename",
+    "rename_trylocks",
+    "opencount",
+    "openclosetime",
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,7 +65,7 @@ def read_counters(parameter: Parameter, report: Report) -> CounterFile:
             counter = Counter(int(found["count"]), found["unit"], int(found["sum"]) if found["sum"] else None)
             if counter.count < 0 or (counter.sum or 0) < 0:
                 result.spoiled.add(found["name"])
-                report.warn(parameter.file, number, f"{parameter.name}: negative value in {excerpt(line)}")
+                report.warn(parameter.file, number, f"{parameter.name}: {NEGATIVE} in {excerpt(line)}")
             elif line is parameter.lines[-1][1] and parameter.ends_abruptly and _is_cut(found):
                 result.garbled = True
                 report.warn(parameter.file, number, f"{parameter.name}: cut short: {excerpt(line)}")
@@ -99,8 +107,8 @@ def operation_values(counters: dict[str, Counter]) -> dict[str, Value]:
                 values[f"{operation}_bytes"] = counter.sum
             continue
         values.setdefault(f"{operation}_ops", counter.count)
-        if counter.sum is not None and counter.unit in _PER_SECOND:
-            values[f"{operation}_seconds"] = counter.sum / _PER_SECOND[counter.unit]
+        if counter.sum is not None and counter.unit in PER_SECOND:
+            values[f"{operation}_seconds"] = counter.sum / PER_SECOND[counter.unit]
     return values
 
 
@@ -111,7 +119,8 @@ def data_values(file: CounterFile) -> dict[str, Value]:
         if file.is_zero(f"{direction}_bytes") and f"{direction}_ops" not in values:
             values |= {f"{direction}_ops": 0, f"{direction}_bytes": 0, f"{direction}_seconds": 0}
     if file.is_whole:
-        values["other_ops"] = _total(n for n in file.counters.items() if not n[0].startswith(("read", "write")))
+        left_out = ("read", "write", "read_bytes", "write_bytes", *NOT_IN_TOTALS)
+        values["other_ops"] = _total(each for each in file.counters.items() if each[0] not in left_out)
     return values
 
 
@@ -123,7 +132,7 @@ def metadata_values(file: CounterFile) -> dict[str, Value]:
         values["ops"] = _total(
             (name, counter)
             for name, counter in file.counters.items()
-            if not name.startswith(_NOT_IN_TOTALS) and f"{name}_bytes" not in file.counters
+            if not name.startswith(NOT_IN_TOTALS) and f"{name}_bytes" not in file.counters
         )
     return values
 
@@ -144,6 +153,8 @@ def service_values(file: CounterFile) -> dict[str, Value]:
             values[key] = counter.sum / 1e6 if name == "req_waittime" else counter.sum
         elif file.is_zero(name):
             values[key] = 0
+    if "reqbuf_avail" in file.counters:
+        values["free_buffers_samples"] = file.counters["reqbuf_avail"].count
     if "req_waittime" in file.counters:
         values["requests"] = file.counters["req_waittime"].count
     elif file.is_zero("req_waittime"):
@@ -158,6 +169,15 @@ def cache_values(file: CounterFile) -> dict[str, Value]:
         for name, counter in file.counters.items()
         if name.startswith("cache_") and counter.sum is not None
     }
+
+
+def total_operations(values: Mapping[str, Value]) -> int:
+    """Of a job or an export."""
+    return sum(
+        value
+        for name, value in values.items()
+        if name.endswith("_ops") and isinstance(value, int) and not name.startswith(NOT_IN_TOTALS)
+    )
 
 
 def _total(counters: Iterable[tuple[str, Counter]]) -> int:

@@ -1,61 +1,169 @@
-"""`job_stats`, read line by line: it looks like YAML but often is not."""
+"""`job_stats`, which looks like YAML but often is not, and can be hundreds of megabytes."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from itertools import filterfalse
+from operator import itemgetter
 
-from collectors.lustre._counters import Counter, operation_values
-from collectors.lustre._parameters import Parameter
-from collectors.records import Report, Value
+from collectors.lustre._counters import PER_SECOND
+from collectors.lustre._node import SOURCE
+from collectors.lustre._parameters import Row
+from collectors.records import Record, Report, Value
 from collectors.text import excerpt
 
-_COUNTER = re.compile(
-    r"\s*(?P<name>\w+):\s*\{\s*samples:\s*(?P<count>[0-9]{1,20}),\s*unit:\s*(?P<unit>\w+)"
-    r"(?:,\s*min:\s*-?[0-9]+,\s*max:\s*-?[0-9]+,\s*sum:\s*(?P<sum>[0-9]{1,20}))?\s*(?:\}|,\s*(?:sumsq|hist):.*\})\s*"
+_JOB_LINE = "- job_id:"
+# Gives a counter's name, count, unit and sum; or a job's line; or any other line but those of times.
+_TOKEN = re.compile(
+    r"\n *+(?:(?!s[nt]a[pr]\w++ *+: ++[0-9]|elapsed_time)"
+    r"(?:(\w++): *+\{ *+samples: *+([0-9]{1,20}+), ?unit: *+(\w++)"
+    r"(?:, min:[^,\n]++, max:[^,\n]++)?+(?:, ?sum: *+([0-9]{1,20}+))?+ *+(?:\}|, (?:sumsq|hist):.*\}) *+$"
+    r"|(- job_id:.*+)|(?!job_stats:)(.++)))",
+    re.ASCII | re.MULTILINE,
 )
+_Token = tuple[str, str, str, str, str, str]
+_LOST_JOB: _Token = ("", "", "", "", "", "job")
+_LOST_COUNTER: _Token = ("", "", "", "", "", "counter")
+_HARMLESS = re.compile(r"\s*(?:\w+ *:(?: [^{}]*)?$|error: get_param:|\S*(?:\S \S*)?[#$](?: |$))")
 _ESCAPE = re.compile(rb"\\x([0-9a-fA-F]{2})")
+# Entries that print alike are added up, among this many.
+_MAX_HELD_JOBS = 20_000
+_MAX_ENTRY = 2**16
 
 
-def job_values(parameter: Parameter, report: Report) -> dict[str, dict[str, Value]]:
-    """Values by job id. Old releases print some different ids alike; those are added up."""
-    jobs: dict[str, dict[str, Counter]] = {}
-    counters: dict[str, Counter] | None = None
-    for number, line in _unwrapped(parameter.lines):
-        if line.lstrip().startswith("- job_id:"):
-            counters = jobs.setdefault(_job_id(line.partition(":")[2].strip()), {})
-        elif counters is not None and (found := _COUNTER.fullmatch(line)):
-            earlier = counters.get(found["name"], Counter(0, "", None))
-            total = int(found["sum"]) + (earlier.sum or 0) if found["sum"] else None
-            counters[found["name"]] = Counter(int(found["count"]) + earlier.count, found["unit"], total)
-        elif "samples" in line:
-            report.warn(parameter.file, number, f"{parameter.name}: not a counter: {excerpt(line)}")
-    return {job: _values(counters) for job, counters in jobs.items()}
+class JobReader:
+    """Adds a record for each job of one target to a report. Operations that a job never made are left out."""
+
+    def __init__(self, name: str, target: str, file: str, report: Report) -> None:
+        self._name, self._target, self._file, self._report = name, target, file, report
+        self._jobs: dict[str, dict[str, Value]] = {}
+        self._repeats: list[tuple[str, dict[str, Value]]] = []
+        #: Lines of counters at zero. They are most of a file and all alike, so a set finds them fastest.
+        self._idle: set[str] = set()
+        self._rest, self._rest_number = "", 0
+        self._counts_bytes = False
+
+    def feed(self, text: str, number: int) -> None:
+        if self._rest:
+            text, number = self._rest + text, self._rest_number
+        # The last entry may go on in the next piece.
+        end = text.rfind(f"\n{_JOB_LINE}") + 1
+        if len(text) - end > _MAX_ENTRY:
+            end = len(text)
+        lines = text[:end].split("\n")
+        self._rest, self._rest_number = text[end:], number + len(lines) - 1
+        self._read(lines, number)
+        if len(self._jobs) + len(self._repeats) > _MAX_HELD_JOBS:
+            self._flush(keep_alike=True)
+
+    def close(self) -> None:
+        self._read(self._rest.split("\n"), self._rest_number)
+        self._flush(keep_alike=False)
+
+    def _read(self, lines: list[str], number: int) -> None:
+        if len(self._idle) < 100 and len(lines) > 200:
+            self._idle.update(filter(_is_idle, lines[:100]))
+        tokens: list[_Token] = _TOKEN.findall("\n" + "\n".join(filterfalse(self._idle.__contains__, lines)))
+        self._count(self._checked(lines, number) if any(map(itemgetter(5), tokens)) else tokens)
+
+    def _count(self, tokens: Iterable[_Token]) -> None:
+        jobs, values = self._jobs, dict[str, Value]()
+        for name, samples, unit, total, job_line, lost in tokens:
+            if name:
+                ops_key, sum_key, per_second = _keys(name, unit)
+                if samples != "0":
+                    if ops_key:
+                        values[ops_key] = int(samples)
+                    if total and sum_key:
+                        values[sum_key] = int(total) / per_second if per_second else int(total)
+                elif sum_key and not per_second:
+                    values[ops_key] = values[sum_key] = 0
+            elif job_line:
+                job, values = _job_id(job_line[len(_JOB_LINE) :].strip()), {}
+                if jobs.setdefault(job, values) is not values:
+                    self._repeats.append((job, values))
+            elif lost == "job":
+                values = {}
+            else:
+                values["incomplete"] = True
+
+    def _checked(self, lines: list[str], first: int) -> Iterator[_Token]:
+        """The slow way, for a piece with a line that is wrapped, garbled or unknown."""
+        seen: set[str] = set()
+        is_lost = False
+        for number, line in _unwrapped((at, line) for at, line in enumerate(lines, first) if line.strip()):
+            for token in _TOKEN.findall(f"\n{line.strip()}"):
+                if token[4]:
+                    seen, is_lost = set(), False
+                    yield token
+                elif token[0] in seen and not is_lost:
+                    is_lost = True
+                    self._report.warn(self._file, number, f"{self._name}: counters without a job_id")
+                    yield _LOST_JOB
+                elif token[0]:
+                    seen.add(token[0])
+                    yield token
+                elif "samples" in line or not _HARMLESS.match(line[:200]):
+                    self._report.warn(self._file, number, f"{self._name}: not a counter: {excerpt(line)}")
+                    yield _LOST_COUNTER
+
+    def _flush(self, *, keep_alike: bool) -> None:
+        jobs, target = self._jobs, self._target
+        for job, values in self._repeats:
+            for key, value in values.items():
+                earlier = jobs[job].get(key, 0)
+                assert isinstance(earlier, int | float) and isinstance(value, int | float)
+                jobs[job][key] = value if key == "incomplete" else earlier + value
+        # Old releases print unprintable bytes as `?`, so these are the ids that can come again.
+        alike = [job for job in jobs if "?" in job][: _MAX_HELD_JOBS // 2] if keep_alike else []
+        self._jobs, self._repeats = {job: jobs.pop(job) for job in alike}, []
+        self._counts_bytes = self._counts_bytes or any("read_bytes" in values for values in jobs.values())
+        if self._name.startswith("mdt.") and not self._counts_bytes:
+            # An MDT from before Data-on-MDT moves no data and prints no byte lines.
+            for values in jobs.values():
+                values |= {} if "incomplete" in values else {"read_bytes": 0, "write_bytes": 0}
+        self._report.records += [
+            Record("job", SOURCE, {"job": job} if target == "?" else {"job": job, "target": target}, values)
+            for job, values in jobs.items()
+        ]
 
 
-def _unwrapped(lines: list[tuple[int, str]]) -> Iterator[tuple[int, str]]:
+@lru_cache(256)
+def _keys(name: str, unit: str) -> tuple[str, str, int]:
+    """The names of a line's count and of its sum, and the sum's units in a second if it is a time."""
+    operation = name.removesuffix("_bytes")
+    if unit == "bytes" or operation != name:
+        return f"{operation}_ops", f"{operation}_bytes", 0
+    # `read` and `write` time the very requests that the byte lines count.
+    ops_key = "" if name in ("read", "write") else f"{name}_ops"
+    return (ops_key, f"{name}_seconds", PER_SECOND[unit]) if unit in PER_SECOND else (ops_key, "", 0)
+
+
+def _is_idle(line: str) -> bool:
+    found = _TOKEN.match(f"\n{line}")
+    return bool(found and found[2] == "0" and "bytes" not in line)
+
+
+def _unwrapped(rows: Iterable[Row]) -> Iterator[Row]:
     """Output copied from a terminal has its long lines broken in two."""
-    held: tuple[int, str] | None = None
-    for number, line in lines:
-        if held and "samples" not in line and "job_id" not in line:
+    held: Row | None = None
+    for number, line in rows:
+        if held and "samples" not in line and "job_id" not in line and len(held[1]) < 2000:
             number, line = held[0], held[1] + line
         elif held:
             yield held
-        held = (number, line) if "samples" in line and line.count("{") > line.count("}") else None
+        is_open = "samples" in line and line.count("{") > line.count("}") and _JOB_LINE not in line
+        held = (number, line) if is_open else None
         if not held:
             yield number, line
     if held:
         yield held
 
 
-def _values(counters: dict[str, Counter]) -> dict[str, Value]:
-    values = operation_values(counters)
-    if "open" in counters and "read_bytes" not in counters:
-        # An MDT from before Data-on-MDT moves no data and prints no byte lines.
-        values |= {"read_bytes": 0, "write_bytes": 0}
-    return values
-
-
 def _job_id(text: str) -> str:
-    if len(text) < 2 or not (text.startswith('"') and text.endswith('"')):
+    if len(text) < 2 or text[0] != '"' or text[-1] != '"':
         return text
+    if "\\" not in text:
+        return text[1:-1]
     unescaped = _ESCAPE.sub(lambda found: bytes.fromhex(found[1].decode()), text[1:-1].encode())
-    return unescaped.decode(errors="backslashreplace")
+    return unescaped.decode(errors="backslashreplace").replace("\0", "\\x00")

@@ -1,58 +1,169 @@
-"""Polling a Lustre node with one `lctl get_param`."""
+"""What is polled on a Lustre node, and how often."""
 
+import re
 import shlex
+from functools import partial
 
-from collectors.lustre._parameters import split_parameters
-from collectors.lustre._parser import SOURCE, gather
+from collectors.lustre._commands import EXPORT_SUMS, LEAN_JOBS, NOT_FOUND, Parameters
+from collectors.lustre._counters import NEGATIVE
+from collectors.lustre._lnet import STATISTICS
+from collectors.lustre._node import SOURCE
+from collectors.lustre._parser import HOST_SETTINGS, TARGET_SETTINGS
+from collectors.lustre._reader import Reader
+from collectors.lustre._tallies import Tallies
 from collectors.records import CollectionError, Report
 from collectors.sources import ServerSource
 from collectors.transports import CommandResult
 
-# The same list for every role: what does not apply to a node matches nothing and costs nothing.
-_PATTERNS = (
-    *("version", "health_check", "memused", "lnet_memused", "nis"),
-    *(f"osd-*.*.{leaf}" for leaf in ("kbytestotal", "kbytesfree", "kbytesavail", "filestotal", "filesfree")),
-    *("osd-*.*.fstype", "osd-*.*.mntdev", "mgs.MGS.filesystems"),
-    *(f"obdfilter.*.{leaf}" for leaf in ("stats", "recovery_status", "num_exports", "degraded")),
-    *(f"mdt.*.{leaf}" for leaf in ("md_stats", "recovery_status", "num_exports")),
-    *(f"{node}.*.{leaf}" for node in ("mds.MDS", "ost.OSS") for leaf in ("stats", "threads_started", "threads_max")),
+
+def _each(folders: str, leaves: str) -> tuple[str, ...]:
+    return tuple(f"{folder}.{leaf}" for folder in folders.split() for leaf in leaves.split())
+
+
+_SERVICE = "stats threads_started threads_max"
+_OFTEN = (
+    *("version", "health_check", "memused", "lnet_memused", "nis", "stats"),
+    *_each("osd-*.*", "kbytestotal kbytesfree kbytesavail filestotal filesfree fstype mntdev"),
+    *_each("mgs.MGS", "filesystems num_exports"),
+    *_each("obdfilter.*", "stats recovery_status num_exports degraded"),
+    *_each("mdt.*", "md_stats recovery_status num_exports"),
+    *_each("mds.MDS.* ost.OSS.*", _SERVICE),
+    "llite.*.stats",
 )
+_DETAIL = (
+    *("devices", "nis", "routes", "routers", "buffers", *HOST_SETTINGS),
+    *(f"{layer}.*.{leaf}" for layer, leaves in TARGET_SETTINGS.items() for leaf in leaves),
+    *_each("osd-*.*", "stats brw_stats"),
+    *_each("obdfilter.*", "tot_dirty tot_granted tot_pending eviction_count"),
+    *_each("ldlm.namespaces.filter-* ldlm.namespaces.mdt-*", "lock_count lock_timeouts"),
+    *_each("ldlm.services.* mgs.MGS.mgs", _SERVICE),
+    *_each("osp.*", "active max_create_count prealloc_status sync_changes destroys_in_flight"),
+    *("mdt.*.eviction_count", "mdd.*.changelog_users", "mgs.MGS.filesystems", "mgs.MGS.live.*"),
+)
+_CLIENT = _each("osc.* mdc.*", "import active stats")
+_JOBS = _each("obdfilter.* mdt.*", "job_stats")
+_EXPORTS = ("peers", "mdt.*.exports.*.uuid", *_each("obdfilter.* mdt.*", "exports.*.stats"))
+_QUOTAS = (
+    *_each("osd-*.*.quota_slave", "acct_user acct_group acct_project"),
+    *_each("qmt.*.dt-0x0 qmt.*.md-0x0", "glb-usr glb-grp glb-prj"),
+)
+_LNETCTL = (("lnetctl", "stats", "show"), ("lnetctl", "net", "show", "-v", "4"))
+
 _NO_MATCH = 2
-_NOT_FOUND = 127
-_FILE = "lctl get_param"
+_EXPECTED_COMPLAINT = re.compile(r"No such file|^find: ./sys/kernel/debug.*Permission denied")
+_JOB_TARGET = re.compile(r"^(?:obdfilter|mdt)\.([^.\s]+)\.job_stats=", re.MULTILINE)
+_PIECE = re.compile(r"(?s:.{1,262144}).*\n?")
+_TARGETS = ("ost", "mdt", "mgt")
 
 
-def _command(sudo: str) -> str:
-    return f"command -v lctl >/dev/null || exit {_NOT_FOUND}; {sudo}lctl get_param {shlex.join(_PATTERNS)}"
-
-
-def _parse(result: CommandResult) -> Report:
-    if result.status == _NOT_FOUND:
-        return Report(complete={SOURCE})
-    report = Report()
-    parameters = list(split_parameters(result.stdout, _FILE, report))
-    complaints = [line for line in result.stderr.splitlines() if line and "No such file" not in line]
-    finished = result.status in (0, _NO_MATCH)
-    if not parameters and not finished:
-        raise CollectionError(f"lctl failed with status {result.status}: {' '.join(complaints)[:300]}")
-    if result.was_killed:
-        # Lines lost from the end of a counter file would read as zeros.
-        parameters.pop()
+def _parse(source: str, kinds: tuple[str, ...], result: CommandResult, program: str = "lctl get_param") -> Report:
+    """Gives the records of the kinds that this source is for, and tables of jobs, clients and quota owners."""
+    if result.status == NOT_FOUND:
+        return Report(complete={source})
+    complaints = [line for line in result.stderr.splitlines() if line and not _EXPECTED_COMPLAINT.search(line)]
+    # find ends with 1 for each of Lustre's folders that this release does not have.
+    finished = result.status in (0, _NO_MATCH) or (result.status == 1 and "find: " in result.stderr)
+    if not finished and "=" not in result.stdout and ":\n" not in result.stdout:
+        raise CollectionError(f"{program} failed with status {result.status}: {' '.join(complaints)[:300]}")
+    reader, tallies, number = Reader(program), Tallies(), 1
+    for piece in _PIECE.finditer(result.stdout):
+        reader.feed(piece[0], number)
+        number += piece[0].count("\n")
+        if part := reader.take_part():
+            tallies.add(part.records)
+    report = reader.finish(was_cut=result.was_killed)
+    tallies.add(report.records)
+    for target in _JOB_TARGET.findall(result.stdout) if ".job_stats=" in result.stdout else ():
+        tallies.expect_jobs(target)
+    if not finished:
+        report.warn(program, None, f"ended with status {result.status}; some values may be missing")
+    elif result.status == 0 and not result.stdout.strip():
+        report.warn(program, None, "the reply is empty")
+    # A counter stays negative until its target is mounted again, and hides no component.
+    if all(NEGATIVE in notice.message for notice in report.notices):
+        report.complete.add(source)
     for complaint in complaints[:5]:
-        report.warn(_FILE, None, complaint[:300])
-    if finished:
-        report.complete.add(SOURCE)
-    else:
-        report.warn(_FILE, None, f"ended with status {result.status}; some values may be missing")
-    gather(parameters, report)
-    _note_hidden_counters(report)
+        report.warn(program, None, complaint[:300])
+    report.records = [record for record in report.records if record.kind in kinds]
+    for record in report.records:
+        record.source = source
+    report.records += tallies.records(source, is_whole=bool(report.complete))
     return report
 
 
-def _note_hidden_counters(report: Report) -> None:
-    serves_targets = any(record.kind in ("ost", "mdt") for record in report.records)
-    if serves_targets and not any("requests" in record.values for record in report.records):
-        report.warn(_FILE, None, "no RPC service counters: they are in debugfs, which needs `sudo = true`")
+def _parse_often(result: CommandResult) -> Report:
+    report = _parse(SOURCE, ("host", *_TARGETS, "service", "client", "lnet"), result)
+    targets = [record for record in report.records if record.kind in _TARGETS]
+    if any(each.kind != "mgt" for each in targets) and not any("requests" in each.values for each in report.records):
+        report.warn("lctl get_param", None, "no RPC service counters: they are in debugfs, which needs `sudo = true`")
+    for record in report.records:
+        if record.kind == "host" and targets:
+            record.values["targets"] = [str(each.id.get("target")) for each in targets]
+    return report
 
 
-LUSTRE = ServerSource(SOURCE, _command, "/proc/filesystems", _parse)
+def _lnetctl_command(sudo: str) -> str:
+    start = f"command -v lnetctl >/dev/null && [ -d /sys/module/lnet ] || exit {NOT_FOUND}"
+    return f"{start}; {' && '.join(sudo + shlex.join(words) for words in _LNETCTL)}"
+
+
+def _parse_lnetctl(result: CommandResult) -> Report:
+    report = _parse("lnet", ("lnet", "nid"), result, "lnetctl")
+    report.records = [record for record in report.records if record.id.get("nid") != "0@lo"]
+    for record in report.records:
+        if record.kind == "lnet":
+            # The `lustre` source has these, and they would be counted twice.
+            record.values = {name: each for name, each in record.values.items() if name not in STATISTICS.values()}
+    return report
+
+
+def _source(
+    name: str,
+    lock_path: str,
+    parameters: Parameters,
+    kinds: tuple[str, ...] = (),
+    *,
+    least_interval: float = 0,
+    by_default: bool = True,
+    heavy: bool = False,
+) -> ServerSource:
+    return ServerSource(
+        name,
+        parameters.command,
+        lock_path,
+        _parse_often if name == SOURCE else partial(_parse, name, kinds),
+        privileged=parameters.privileged,
+        programs=(("awk", "gawk"),) if "awk" in parameters.filter else (),
+        by_default=by_default,
+        least_interval=least_interval,
+        heavy=heavy,
+    )
+
+
+_opt_in = partial(_source, by_default=False, heavy=True)
+
+LUSTRE = _source(SOURCE, "/proc/filesystems", Parameters(_OFTEN))
+SERVER_SOURCES = (
+    LUSTRE,
+    _source(
+        "lustre-detail",
+        "/proc/modules",
+        Parameters(_DETAIL),
+        ("host", *_TARGETS, "service", "lnet", "nid"),
+        least_interval=60,
+    ),
+    _source("lustre-jobs", "/proc/version", Parameters(_JOBS, LEAN_JOBS), least_interval=60, heavy=True),
+    _opt_in("lustre-client", "/proc/cmdline", Parameters(_CLIENT), ("client",), least_interval=60),
+    _opt_in("lustre-exports", "/proc/consoles", Parameters(_EXPORTS, EXPORT_SUMS), ("mdt", "lnet"), least_interval=300),
+    _opt_in("lustre-quotas", "/proc/execdomains", Parameters(_QUOTAS, ("tr", "-s", " ")), least_interval=3600),
+    ServerSource(
+        "lnet",
+        _lnetctl_command,
+        "/proc/interrupts",
+        _parse_lnetctl,
+        privileged=_LNETCTL,
+        programs=(("lnetctl", "lustre"),),
+        by_default=False,
+        least_interval=60,
+    ),
+)

@@ -1,12 +1,16 @@
-"""State files: `health_check`, `recovery_status`, `version` and LNet's `nis`."""
+"""State files: `health_check`, `recovery_status`, `version`, `changelog_users` and the MGS's list of targets."""
 
 import re
 
-from collectors.lustre._parameters import Parameter
+from collectors.lustre._node import Node, add_names
+from collectors.lustre._parameters import TARGET, Parameter
 from collectors.records import Report, Value
 from collectors.text import count, excerpt
 
 _VERDICTS = ("healthy", "NOT HEALTHY", "LBUG")  # from best to worst
+_RECOVERY_STATES = ("COMPLETE", "INACTIVE", "RECOVERING", "WAITING", "WAITING_FOR_CLIENTS")
+_CHANGELOG_INDEX = re.compile(r"current[ _]index: *([0-9]{1,20})")
+_CHANGELOG_READER = re.compile(r"(cl[0-9]+\S*)\s+([0-9]{1,20})(?:\s+\(([0-9]{1,20})\).*)?")
 _RECOVERY_COUNTS = {
     "recovery_duration": "recovery_seconds",
     "time_remaining": "recovery_remaining_seconds",
@@ -43,8 +47,14 @@ def recovery_values(parameter: Parameter, report: Report) -> dict[str, Value]:
     values: dict[str, Value] = {}
     for number, line in parameter.lines:
         key, _, text = (part.strip() for part in line.partition(":"))
-        if key == "status" and text:
+        if key == "status" and text in _RECOVERY_STATES:
             values["recovery_status"] = text
+        elif key == "status" or ":" not in line:
+            report.warn(parameter.file, number, f"{parameter.name}: unknown state: {excerpt(line)}")
+        elif key == "non-ready MDTs" and text:
+            values["recovery_awaited_mdts"] = text.split()
+        elif key == "recovery_start" and values.get("recovery_status") == "RECOVERING" and (start := count(text)):
+            values["recovery_start"] = start
         elif key in _RECOVERY_COUNTS:
             done, _, expected = (count(part) for part in text.partition("/"))
             if done is None:
@@ -65,7 +75,33 @@ def version(parameter: Parameter) -> str:
     return parameter.text.removeprefix("lustre:").strip()
 
 
-def nids(parameter: Parameter) -> list[str]:
-    """`nis` has a row for each interface and CPU partition."""
-    first_words = {line.split()[0] for _, line in parameter.lines}
-    return sorted(word for word in first_words if "@" in word and word != "0@lo")
+def read_changelog(node: Node, parameter: Parameter, target: str) -> None:
+    current = _CHANGELOG_INDEX.fullmatch(parameter.text)
+    if not current:
+        node.warn(parameter, parameter.lines[0], "no current index")
+        return
+    backlogs: dict[str, int] = {}
+    is_whole = True
+    for row in parameter.lines[1:]:
+        if found := _CHANGELOG_READER.fullmatch(row[1].strip()):
+            backlogs[found[1]] = max(int(current[1]) - int(found[2]), 0)
+            values = node.record("changelog_reader", {"target": target, "reader": found[1]}).values
+            values |= {"index": int(found[2]), "backlog": backlogs[found[1]]}
+            if found[3]:
+                values["idle_seconds"] = int(found[3])
+        elif row[1].split()[0] != "ID":
+            node.warn(parameter, row, "not a reader")
+            is_whole = False
+    values = node.target(target, "mdt").values
+    values["changelog_index"] = int(current[1])
+    if is_whole:
+        values |= {"changelog_readers": len(backlogs), "changelog_backlog": max(backlogs.values(), default=0)}
+    if is_whole and backlogs:
+        values["changelog_slowest_reader"] = max(backlogs, key=backlogs.__getitem__)
+
+
+def read_registered(node: Node, parameter: Parameter) -> None:
+    """`mgs.MGS.live.<file system>`: every target that has ever registered, whether or not it is mounted."""
+    names = {line.strip() for _, line in parameter.lines if re.fullmatch(TARGET, line.strip())}
+    if names:
+        add_names(node.target("MGS").values, "registered_targets", names)

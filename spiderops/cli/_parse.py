@@ -1,6 +1,7 @@
 """`spiderops parse`."""
 
 import json
+import sys
 from argparse import Namespace
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
@@ -45,17 +46,7 @@ def parse(arguments: Namespace) -> int:
         if capture.log:
             warn(f"{capture.path}: is a log, which has no values; `spiderops ingest` loads logs")
         elif arguments.json:
-            for record in records:
-                print(
-                    json.dumps(
-                        {
-                            "kind": record.kind,
-                            "id": record.id,
-                            "values": record.values,
-                            "file": str(capture.path),
-                        }
-                    )
-                )
+            _print_json(capture.path, records)
         elif records:
             _print_table(capture.path, records)
     return captures.status
@@ -69,6 +60,12 @@ def _benchmark_records(benchmark: Benchmark) -> list[Record]:
         record.values = {"bytes_per_second": round(result.mib_s * 2**20)} if result.mib_s else {"error": result.error}
         records.append(record)
     return records
+
+
+def _print_json(path: Path, records: list[Record]) -> None:
+    file, encode = str(path), json.JSONEncoder(check_circular=False).encode
+    rows = ({"kind": each.kind, "id": each.id, "values": each.values, "file": file} for each in records)
+    sys.stdout.writelines(f"{encode(row)}\n" for row in rows)
 
 
 def _print_table(path: Path, records: list[Record]) -> None:

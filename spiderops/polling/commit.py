@@ -11,11 +11,13 @@ from django.db import transaction
 
 from collectors.records import Record
 from spiderops.inventory.discovery import Discovery
-from spiderops.inventory.identity import Description, describe
+from spiderops.inventory.identity import TARGET_KINDS, Description, describe, node_description
 from spiderops.inventory.models import Source
 from spiderops.metrics.families import FAMILIES
 from spiderops.metrics.intervals import Snapshot, interval, is_repeat
 from spiderops.metrics.store import write_samples
+from spiderops.metrics.tallies import store_tallies
+from spiderops.polling import _targets
 from spiderops.polling._readings import Readings, StoredReading
 from spiderops.polling.batch import Batch
 from spiderops.sql import execute
@@ -25,6 +27,10 @@ __all__ = ["Outcome", "commit"]
 
 # What is stored with a time this far ahead was stored before the clock was set back.
 _CLOCK_SLACK_SECONDS = 60
+_FAMILIES_OF = {
+    kind: [family for family in FAMILIES.values() if kind in family.kinds]
+    for kind in {kind for family in FAMILIES.values() for kind in family.kinds}
+}
 
 
 @dataclass
@@ -56,8 +62,12 @@ def commit(batches: Sequence[Batch], *, poller: str | None) -> Outcome:
     readings = Readings(ids, {source.id for _, source in accepted})
     writer = _Writer(discovery, readings, saved=poller is None)
     for (batch, source), pairs in zip(accepted, described, strict=True):
-        writer.add(batch, source.id, pairs)
+        writer.add(batch, source, [pair for pair in pairs if pair[0].kind != "tally"])
+        if tallies := [(discovery.id_of(its), record) for record, its in pairs if record.kind == "tally"]:
+            store_tallies(tallies, discovery.id_of(node_description("host", batch.node)), source.id, batch.time)
     discovery.save()
+    for batch, _ in accepted:
+        _targets.expect_registered(batch)
     readings.save()
     # Always in one order, so that two pollers cannot wait for each other's new partitions.
     for name in sorted(writer.rows):
@@ -105,9 +115,11 @@ class _Writer:
         # A capture must not overrule what is being polled.
         self._live_sources = set(Source.objects.filter(mode="polled").values_list("id", flat=True)) if saved else set()
 
-    def add(self, batch: Batch, source_id: int, pairs: list[tuple[Record, Description]]) -> None:
+    def add(self, batch: Batch, source: Source, pairs: list[tuple[Record, Description]]) -> None:
         reported = set()
-        moment = from_epoch(batch.time)
+        moment, source_id = from_epoch(batch.time), source.id
+        if batch.collector == _targets.ASPECT and not self._saved:
+            pairs = _targets.without_double_mounts(pairs, source, batch.time, self._discovery, self._readings)
         for record, description in pairs:
             key = (self._discovery.id_of(description), record.source)
             if key in reported:
@@ -122,6 +134,8 @@ class _Writer:
             snapshot = Snapshot(batch.time, record.values, record.clock, record.epoch)
             # Counters start afresh on another server, and in a component that was away.
             baseline = stored if stored and stored.source_id == source_id and not stored.missing_since else None
+            if record.kind in TARGET_KINDS and baseline:
+                _targets.time_recovery(record, baseline, batch.time)
             repeated = self._add_rows(key[0], record.kind, baseline.snapshot if baseline else None, snapshot)
             if stored and batch.time < stored.seen_at:
                 self.outcome.outdated += 1
@@ -134,14 +148,13 @@ class _Writer:
 
     def _add_rows(self, component_id: int, kind: str, before: Snapshot | None, after: Snapshot) -> bool:
         """True if the counters are a repeat of the baseline."""
-        repeated = False
-        for family in FAMILIES.values():
-            if kind not in family.kinds:
-                continue
+        families = _FAMILIES_OF.get(kind, ())
+        counted_in = [family for family in families if not after.values.keys().isdisjoint(family.counters)]
+        repeated = bool(before and counted_in and all(is_repeat(family, before, after) for family in counted_in))
+        for family in families:
             passed = None
-            if before and family.counters:
-                repeated = is_repeat(family, before, after)
-                passed = None if repeated else interval(family, before, after, saved=self._saved)
+            if before and family in counted_in and not repeated:
+                passed = interval(family, before, after, saved=self._saved)
             gauges = [after.values.get(name) for name in family.gauges]
             if passed or any(gauge is not None for gauge in gauges):
                 counted = [passed.seconds, *passed.growth] if passed else [None] * (1 + len(family.counters))

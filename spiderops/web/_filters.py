@@ -1,4 +1,4 @@
-"""Template filters."""
+"""Template filters and tags."""
 
 from datetime import datetime
 
@@ -7,15 +7,19 @@ from django.utils import timezone
 from django.utils.html import format_html
 
 from spiderops.times import describe_age, iso
+from spiderops.web._tallies import tallies
 
 register = template.Library()
 register.filter("iso", iso)
+register.inclusion_tag("web/_tallies.html")(tallies)
 
+_MAX_LISTED = 24
 _KIND_LABELS = {
     "ost": "OST",
     "mdt": "MDT",
     "mgt": "MGT",
     "nid": "NID",
+    "lnet": "LNet",
     "raid_group": "RAID group",
     "filesystem": "file system",
 }
@@ -42,12 +46,19 @@ def percent(fraction: float | None) -> str:
 @register.filter
 def quantity(value: object, name: str) -> str:
     """A value as its name says that it should be read."""
+    if isinstance(value, list) and len(value) > _MAX_LISTED:
+        return format_html("<details><summary>{}</summary>{}</details>", f"{len(value):,}", ", ".join(map(str, value)))
     if isinstance(value, list):
         return ", ".join(map(str, value))
     if isinstance(value, bool):
         return "yes" if value else "no"
     if not isinstance(value, int | float):
         return str(value)
+    if name.endswith("_bytes_per_second"):
+        amount = quantity(int(value), "_bytes")
+        return f"{amount}/s" if value >= 1000 else f"{amount} B/s"
+    if name.endswith("_per_second"):
+        return f"{value:,.1f}"
     if name.endswith("_bytes") and value >= 1000:
         power = min((len(str(int(value))) - 1) // 3, 6)
         return f"{value / 1000**power:.3g} {'kMGTPE'[power - 1]}B".replace("1e+03", "1000")

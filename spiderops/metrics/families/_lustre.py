@@ -1,4 +1,4 @@
-"""Samples of Lustre's targets and services."""
+"""Samples of Lustre's targets, services and clients, and of LNet."""
 
 from spiderops.metrics.families._types import IO, LATENCIES, Family, Ratio
 
@@ -6,6 +6,10 @@ _METADATA_OPERATIONS = (
     *("open", "close", "mknod", "link", "unlink", "mkdir", "rmdir", "rename"),
     *("getattr", "setattr", "getxattr", "setxattr", "statfs", "sync"),
 )
+_WAYS = ("read", "write")
+_DOUBTFUL_IOS = [(f"{kind}_{way}", way) for kind in ("small", "fragmented", "slow") for way in _WAYS]
+_LNET_WAYS = ("sent", "received", "routed", "dropped")
+_LNET_COUNTS = (*(f"{way}_messages" for way in _LNET_WAYS), "errors")
 
 FAMILIES = (
     Family("ost", ("ost",), (*IO, "other_ops"), ratios=LATENCIES),
@@ -31,4 +35,30 @@ FAMILIES = (
             "active": Ratio("active_sum", ("requests",), "count"),
         },
     ),
+    Family(
+        "backend",
+        ("ost", "mdt"),
+        (
+            *("read_ios", "write_ios", *(f"{name}_ios" for name, _ in _DOUBTFUL_IOS)),
+            *("cache_hit_pages", "cache_access_pages"),
+        ),
+        ratios={f"{name}_share": Ratio(f"{name}_ios", (f"{way}_ios",), "fraction") for name, way in _DOUBTFUL_IOS}
+        | {"cache_hit_share": Ratio("cache_hit_pages", ("cache_access_pages",), "fraction")},
+    ),
+    Family("locks", ("ost", "mdt"), ("lock_timeouts", "evictions"), ("lock_count",)),
+    Family("backlog", ("mdt",), gauges=("changelog_backlog", "sync_changes", "destroys_in_flight")),
+    Family("client", ("client",), (*IO, "other_ops"), ratios=LATENCIES),
+    Family(
+        "client_rpc",
+        ("client",),
+        ("rpcs", "rpc_seconds", "rpc_timeouts"),
+        ratios={"latency": Ratio("rpc_seconds", ("rpcs",), "s")},
+    ),
+    Family(
+        "lnet",
+        ("lnet",),
+        (*(f"{way}_bytes" for way in _LNET_WAYS), *_LNET_COUNTS),
+        wraps=dict.fromkeys(_LNET_COUNTS, 2**32),
+    ),
+    Family("router", ("lnet",), gauges=("free_buffers_tiny", "free_buffers_small", "free_buffers_large")),
 )

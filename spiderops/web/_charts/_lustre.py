@@ -3,6 +3,7 @@
 from spiderops.web._charts._chart import Chart, both_ways, io_charts
 
 _FULLNESS = {"target.fullness": "space", "target.inode_fullness": "inodes"}
+_LNET_TRAFFIC = {f"lnet.{way}_bytes": way for way in ("sent", "received", "routed")}
 
 SUMMARY = (
     Chart("Lustre bandwidth", "ost", both_ways("ost", "bytes"), "aggregate=sum"),
@@ -21,6 +22,33 @@ OWN = (
     Chart("Requests", "service", {"service.requests": "requests"}),
     Chart("Wait for a thread", "service", {"service.wait": "wait"}),
     Chart("Queue", "service", {"service.queue_depth": "queued", "service.active": "being served"}),
+    Chart("Threads", "service", {"service.threads_started": "started", "service.threads_max": "most allowed"}),
+    Chart(
+        "Disk I/Os that were small or slow",
+        "ost",
+        {
+            "backend.small_read_share": "reads under 1 MiB",
+            "backend.small_write_share": "writes under 1 MiB",
+            "backend.slow_read_share": "reads over 1 s",
+            "backend.slow_write_share": "writes over 1 s",
+        },
+    ),
+    *(Chart("Locks", kind, {"locks.lock_count": "granted"}) for kind in ("ost", "mdt")),
+    Chart(
+        "Backlog",
+        "mdt",
+        {"backlog.changelog_backlog": "changelog records", "backlog.sync_changes": "changes to send to OSTs"},
+    ),
+    *io_charts("client"),
+    Chart("RPC round trip", "client", {"client_rpc.latency": "round trip"}),
+    Chart("Traffic", "lnet", _LNET_TRAFFIC),
+    Chart("Drops and errors", "lnet", {"lnet.dropped_messages": "dropped", "lnet.errors": "errors"}),
+    Chart("Free router buffers", "lnet", {f"router.free_buffers_{size}": size for size in ("tiny", "small", "large")}),
 )
 #: For the page of a component of each kind: charts of what lies beneath it.
-BENEATH: dict[str, tuple[Chart, ...]] = {}
+BENEATH: dict[str, tuple[Chart, ...]] = {
+    "host": (
+        Chart("LNet traffic", "lnet", _LNET_TRAFFIC),
+        Chart("Wait for a thread", "service", {"service.wait": ""}, "top=4"),
+    )
+}

@@ -1,0 +1,68 @@
+"""Jobs, clients and quota owners are too many for a record each, so a poll gives tables of them.
+
+A `tally` record is one table. Its id has the table's name, and the target or file system that it is of, if it is not
+of the whole server. Each of its `rows` is the numbers that `columns` names and then a name, parted by spaces.
+"""
+
+import heapq
+from collections import defaultdict
+from collections.abc import Iterable
+
+from collectors.lustre._counters import total_operations
+from collectors.records import Record, Value
+
+_MAX_ROWS = 40_000
+_ACTIVITY = ["read_bytes", "write_bytes", "ops"]
+
+
+class Tallies:
+    def __init__(self) -> None:
+        #: By the table's name, what it is of, and that one's name.
+        self._tables: dict[tuple[str, str, str], dict[str, list[int]]] = defaultdict(dict)
+        self._columns: dict[str, list[str]] = {"jobs": _ACTIVITY, "clients": _ACTIVITY}
+        self._epochs: dict[str, str | None] = {}
+
+    def expect_jobs(self, target: str) -> None:
+        """An empty table is news too: the jobs in the next one have only just begun."""
+        self._tables.setdefault(("jobs", "target", target), {})
+
+    def add(self, records: Iterable[Record]) -> None:
+        for record in records:
+            names, values = record.id, record.values
+            if record.kind == "job" and "target" in names and "incomplete" not in values:
+                values["ops"] = total_operations(values)
+                self._put(("jobs", "target", str(names["target"])), names["job"], values)
+            elif record.kind == "export" and "target" not in names:
+                self._epochs["clients"] = record.epoch
+                self._put(("clients", "", ""), names["nid"], values)
+            elif record.kind == "quota" and "target" in names:
+                self._columns[table := f"{names['type']}_usage"] = ["used_bytes", "used_inodes"]
+                if any(values.values()):
+                    self._put((table, "target", str(names["target"])), names["owner"], values)
+            elif record.kind == "quota_limit" and "filesystem" in names and "pool" not in names:
+                unit = "bytes" if "hard_bytes" in values else "inodes"
+                self._columns[table := f"{names['type']}_{unit}_limits"] = [f"hard_{unit}", f"soft_{unit}"]
+                self._put((table, "filesystem", str(names["filesystem"])), names["owner"], values)
+
+    def records(self, source: str, *, is_whole: bool) -> list[Record]:
+        """`whole` says that a name without a row has nothing to its account."""
+        records = []
+        for (table, kind, name), rows in self._tables.items():
+            kept = _heaviest(rows) if len(rows) > _MAX_ROWS else rows
+            values: dict[str, Value] = {"columns": self._columns[table], "whole": is_whole and kept is rows}
+            values["rows"] = [f"{' '.join(map(str, amounts))} {each}" for each, amounts in kept.items()]
+            names: dict[str, Value] = {"table": table, kind: name} if kind else {"table": table}
+            records.append(Record("tally", source, names, values, epoch=self._epochs.get(table)))
+        return records
+
+    def _put(self, key: tuple[str, str, str], name: Value, values: dict[str, Value]) -> None:
+        columns = self._columns[key[0]]
+        amounts = [amount for column in columns if isinstance(amount := values.get(column), int)]
+        if len(amounts) == len(columns):
+            self._tables[key][str(name)[:200]] = amounts
+
+
+def _heaviest(rows: dict[str, list[int]]) -> dict[str, list[int]]:
+    """By their largest share of any column."""
+    totals = [sum(column) or 1 for column in zip(*rows.values(), strict=True)]
+    return dict(heapq.nlargest(_MAX_ROWS, rows.items(), key=lambda row: max(map(int.__truediv__, row[1], totals))))

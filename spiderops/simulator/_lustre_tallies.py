@@ -1,0 +1,61 @@
+"""Who does a simulated target's work: its jobs, clients and owners, as the polls' filters leave them."""
+
+from collections.abc import Iterator
+
+from spiderops.simulator._lustre_text import CLIENT_NETWORK, target_prefix
+from spiderops.simulator._world import World
+
+_JOBS = (*(str(4_810_000 + 137 * number) for number in range(13)), "rsync.1007", "kworker/86:1.0")
+_USERS = range(1001, 1025)
+
+
+def _shares(count: int, turn: int) -> list[float]:
+    """A few do most of the work. `turn` picks who they are."""
+    weights = [1 / ((place + turn) % count + 1) ** 1.5 for place in range(count)]
+    return [weight / sum(weights) for weight in weights]
+
+
+def jobs(world: World, host: int) -> Iterator[str]:
+    for target in world.targets_on(host):
+        counters = world.target_counters(target)
+        yield f"{target_prefix(world.layout, target)}.job_stats=\njob_stats:"
+        for job, share in zip(_JOBS, _shares(len(_JOBS), target // 4), strict=True):
+            yield f"- job_id: {job}"
+            for way in ("read", "write"):
+                count, total = (int(counters.get(f"{way}_{unit}", 0) * share) for unit in ("ops", "bytes"))
+                yield f"{way}_bytes:{{samples:{count},unit:bytes,sum:{total * bool(count)}}}"
+            for name in ("open", "close", "getattr", "setattr", "mknod", "unlink"):
+                if count := int(counters.get(f"{name}_ops", 0) * share):
+                    yield f"{name}:{{samples:{count},unit:usecs,sum:{count * 45}}}"
+
+
+def exports(world: World, host: int) -> Iterator[str]:
+    layout, targets = world.layout, world.targets_on(host)
+    nids = [f"10.38.{8 + client // 250}.{client % 250 + 1}@{CLIENT_NETWORK}" for client in range(layout.client_count)]
+    for target in targets:
+        if target >= layout.ost_count:
+            for client, nid in enumerate(nids):
+                yield f"mdt.{layout.targets[target]}.exports.{nid}.uuid={client:08x}-0000-4000-8000-000000000000"
+    counters = [world.target_counters(target) for target in targets]
+    columns = (("read_bytes",), ("write_bytes",), ("read_ops", "write_ops", "other_ops", "ops"))
+    totals = [sum(each.get(name, 0) for each in counters for name in names) for names in columns]
+    yield from ("exports_summed=", *(layout.targets[target] for target in targets))
+    for nid, share in zip(nids, _shares(len(nids), host * 7), strict=True) if targets else ():
+        yield f"{nid} {' '.join(str(int(total * share)) for total in totals)}"
+
+
+def quotas(world: World, host: int) -> Iterator[str]:
+    for target in world.targets_on(host):
+        name, used = world.layout.targets[target], {column: each[target] for column, each in world.capacity.items()}
+        yield f"osd-ldiskfs.{name}.quota_slave.acct_project=not supported"
+        yield f"osd-ldiskfs.{name}.quota_slave.acct_user=\nusr_accounting:"
+        for user, share in zip(_USERS, _shares(len(_USERS), target % 3), strict=True):
+            inodes, kib = int(used["used_inodes"] * share), int(used["used_bytes"] * share / 1024)
+            yield f"- id: {user}\n usage: {{ inodes: {inodes}, kbytes: {kib} }}"
+        if target >= world.layout.ost_count:
+            yield f"qmt.{name.partition('-')[0]}-QMT0000.dt-0x0.glb-usr=\nglobal_pool0_dt_usr"
+            for user in _USERS:
+                yield f"- id: {user}\n limits: {{ hard: {2**38}, soft: {2**38 * 3 // 4}, granted: 0, time: 0 }}"
+
+
+REPLIES = {"lustre-jobs": jobs, "lustre-exports": exports, "lustre-quotas": quotas}
