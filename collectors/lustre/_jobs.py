@@ -26,8 +26,9 @@ _LOST_JOB: _Token = ("", "", "", "", "", "job")
 _LOST_COUNTER: _Token = ("", "", "", "", "", "counter")
 _HARMLESS = re.compile(r"\s*(?:\w+ *:(?: [^{}]*)?$|error: get_param:|\S*(?:\S \S*)?[#$](?: |$))")
 _ESCAPE = re.compile(rb"\\x([0-9a-fA-F]{2})")
-# Entries that print alike are added up, among this many.
-_MAX_HELD_JOBS = 20_000
+# Entries that print alike are added up: among this many neighbours, or anywhere for this many ids with a `?`.
+_MAX_HELD_JOBS = 2000
+_MAX_ALIKE = 20_000
 _MAX_ENTRY = 2**16
 
 
@@ -42,6 +43,7 @@ class JobReader:
         self._idle: set[str] = set()
         self._rest, self._rest_number = "", 0
         self._counts_bytes = False
+        self._alike = 0
 
     def feed(self, text: str, number: int) -> None:
         if self._rest:
@@ -53,7 +55,7 @@ class JobReader:
         lines = text[:end].split("\n")
         self._rest, self._rest_number = text[end:], number + len(lines) - 1
         self._read(lines, number)
-        if len(self._jobs) + len(self._repeats) > _MAX_HELD_JOBS:
+        if len(self._jobs) + len(self._repeats) > self._alike + _MAX_HELD_JOBS:
             self._flush(keep_alike=True)
 
     def close(self) -> None:
@@ -61,7 +63,7 @@ class JobReader:
         self._flush(keep_alike=False)
 
     def _read(self, lines: list[str], number: int) -> None:
-        if len(self._idle) < 100 and len(lines) > 200:
+        if not self._idle and len(lines) > 200:
             self._idle.update(filter(_is_idle, lines[:100]))
         tokens: list[_Token] = _TOKEN.findall("\n" + "\n".join(filterfalse(self._idle.__contains__, lines)))
         self._count(self._checked(lines, number) if any(map(itemgetter(5), tokens)) else tokens)
@@ -115,8 +117,8 @@ class JobReader:
                 assert isinstance(earlier, int | float) and isinstance(value, int | float)
                 jobs[job][key] = value if key == "incomplete" else earlier + value
         # Old releases print unprintable bytes as `?`, so these are the ids that can come again.
-        alike = [job for job in jobs if "?" in job][: _MAX_HELD_JOBS // 2] if keep_alike else []
-        self._jobs, self._repeats = {job: jobs.pop(job) for job in alike}, []
+        alike = [job for job in jobs if "?" in job][:_MAX_ALIKE] if keep_alike else []
+        self._jobs, self._repeats, self._alike = {job: jobs.pop(job) for job in alike}, [], len(alike)
         self._counts_bytes = self._counts_bytes or any("read_bytes" in values for values in jobs.values())
         if self._name.startswith("mdt.") and not self._counts_bytes:
             # An MDT from before Data-on-MDT moves no data and prints no byte lines.

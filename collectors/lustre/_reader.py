@@ -26,7 +26,7 @@ _HOST_PREFIX = re.compile(r"([A-Za-z0-9][\w.-]{0,252}):(?: |$)")
 _MAX_LINE = 2**20
 _MAX_HOSTS = 4096
 _MAX_WARNINGS = 1000
-_RECORDS_PER_PART = 5000
+_RECORDS_PER_PART = 1000
 
 
 def looks_like_lustre(text: str) -> bool:

@@ -1,7 +1,6 @@
 """`spiderops parse`."""
 
 import json
-import sys
 from argparse import Namespace
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
@@ -40,7 +39,7 @@ class Input:
 
 
 def parse(arguments: Namespace) -> int:
-    captures = Input(arguments.paths)
+    captures, last_path = Input(arguments.paths), None
     for capture in captures:
         records = _benchmark_records(capture.benchmark) if capture.benchmark else capture.report.records
         if capture.log:
@@ -48,7 +47,9 @@ def parse(arguments: Namespace) -> int:
         elif arguments.json:
             _print_json(capture.path, records)
         elif records:
-            _print_table(capture.path, records)
+            if capture.path != last_path:
+                print(printable(str(last_path := capture.path)))
+            _print_table(records)
     return captures.status
 
 
@@ -63,13 +64,13 @@ def _benchmark_records(benchmark: Benchmark) -> list[Record]:
 
 
 def _print_json(path: Path, records: list[Record]) -> None:
-    file, encode = str(path), json.JSONEncoder(check_circular=False).encode
-    rows = ({"kind": each.kind, "id": each.id, "values": each.values, "file": file} for each in records)
-    sys.stdout.writelines(f"{encode(row)}\n" for row in rows)
+    file = str(path)
+    if rows := [{"kind": each.kind, "id": each.id, "values": each.values, "file": file} for each in records]:
+        # One call is far faster than one for each row. Quotes in strings are escaped, so only rows meet like this.
+        print(json.dumps(rows, check_circular=False)[1:-1].replace('}, {"kind": ', '}\n{"kind": '))
 
 
-def _print_table(path: Path, records: list[Record]) -> None:
-    print(printable(str(path)))
+def _print_table(records: list[Record]) -> None:
     for record in records:
         print(printable(f"  {record.kind}  " + " ".join(f"{name}={_show(value)}" for name, value in record.id.items())))
         width = max(map(len, record.values), default=0)

@@ -93,7 +93,8 @@ def test_polls_wait_on_disk_while_the_database_is_away_and_arrive_once(tmp_path)
         'sed "s/@/$((n * 1048576))/" dump\n'
     )
     (tmp_path / "lctl").chmod(0o755)
-    (tmp_path / "site.toml").write_text('[[servers]]\nnodes = "oss1"\ntransport = "local"\ninterval = 1\n')
+    site = '[[servers]]\nnodes = "oss1"\ntransport = "local"\ninterval = 1\nsources = ["lustre"]\n'
+    (tmp_path / "site.toml").write_text(site)
     path = {"PATH": f"{tmp_path}:{os.environ['PATH']}"}
 
     def polls():

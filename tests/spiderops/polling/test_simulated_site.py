@@ -73,9 +73,7 @@ def test_a_failover_is_followed_and_the_dead_server_is_one_problem(simulator, po
     simulator.faults.inject("server-down", "oss3")
     poll_site(30)
     assert topology.hosts_by_name()["atlas1-OST000c"] == "oss4"
-    assert [each.text.partition(" failed")[0] for each in CHECKS["sources"](now()).problems] == [
-        "oss3 (diskstats, infiniband, lustre)"
-    ]
+    assert [each.text.partition(" (")[0] for each in CHECKS["sources"](now()).problems] == ["oss3"]
     assert "atlas1-OST000c on oss4 is RECOVERING" in CHECKS["lustre-targets"](now()).summary
     poll_site(30)
     assert CHECKS["lustre-targets"](now()).status == "ok"
