@@ -26,8 +26,11 @@ def _encoding(start: bytes) -> str:
 
 
 def _clean(text: str) -> str:
-    text = text.replace("\ufeff", "").replace("\0", "")
-    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+    for old, new in (("\ufeff", ""), ("\0", ""), ("\r\n", "\n"), ("\r", "\n")):
+        # Looking for one character is much faster than a `replace` that finds nothing.
+        if old[0] in text:
+            text = text.replace(old, new)
+    return text
 
 
 class SavedFile:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from functools import lru_cache
 from itertools import filterfalse
 from operator import itemgetter
 
@@ -13,12 +12,12 @@ from collectors.records import Record, Report, Value
 from collectors.text import excerpt
 
 _JOB_LINE = "- job_id:"
-# Gives a counter's name, count, unit and sum; or a job's line; or any other line but those of times.
+# Gives a counter's name, count, unit and sum; or a job's line; or any other line but the heading and the times.
 _TOKEN = re.compile(
-    r"\n *+(?:(?!s[nt]a[pr]\w++ *+: ++[0-9]|elapsed_time)"
+    r"\n *+(?:(?:snapshot|start|elapsed)_time.*+\n *+)*+"
     r"(?:(\w++): *+\{ *+samples: *+([0-9]{1,20}+), ?unit: *+(\w++)"
-    r"(?:, min:[^,\n]++, max:[^,\n]++)?+(?:, ?sum: *+([0-9]{1,20}+))?+ *+(?:\}|, (?:sumsq|hist):.*\}) *+$"
-    r"|(- job_id:.*+)|(?!job_stats:)(.++)))",
+    r"(?:, min:[^,]{1,30}+, max:[^,]{1,30}+)?+(?:, ?sum: *+([0-9]{1,20}+))?+ *+(?:\}|, (?:sumsq|hist):.*\}) *+$"
+    r"|(- job_id:.*+)|(?!job_stats:|(?:snapshot|start|elapsed)_time)(.++))",
     re.ASCII | re.MULTILINE,
 )
 _Token = tuple[str, str, str, str, str, str]
@@ -45,7 +44,8 @@ class JobReader:
         self._counts_bytes = False
         self._alike = 0
 
-    def feed(self, text: str, number: int) -> None:
+    def feed(self, text: str, number: int) -> int:
+        """Takes the number of the first line, and gives that of the line after."""
         if self._rest:
             text, number = self._rest + text, self._rest_number
         # The last entry may go on in the next piece.
@@ -57,6 +57,7 @@ class JobReader:
         self._read(lines, number)
         if len(self._jobs) + len(self._repeats) > self._alike + _MAX_HELD_JOBS:
             self._flush(keep_alike=True)
+        return self._rest_number + self._rest.count("\n")
 
     def close(self) -> None:
         self._read(self._rest.split("\n"), self._rest_number)
@@ -70,9 +71,13 @@ class JobReader:
 
     def _count(self, tokens: Iterable[_Token]) -> None:
         jobs, values = self._jobs, dict[str, Value]()
+        known: dict[str, tuple[str, str, str, int]] = {}
         for name, samples, unit, total, job_line, lost in tokens:
             if name:
-                ops_key, sum_key, per_second = _keys(name, unit)
+                keys = known.get(name)
+                if not keys or keys[0] != unit:
+                    keys = known[name] = (unit, *_keys(name, unit))
+                _, ops_key, sum_key, per_second = keys
                 if samples != "0":
                     if ops_key:
                         values[ops_key] = int(samples)
@@ -130,7 +135,6 @@ class JobReader:
         ]
 
 
-@lru_cache(256)
 def _keys(name: str, unit: str) -> tuple[str, str, int]:
     """The names of a line's count and of its sum, and the sum's units in a second if it is a time."""
     operation = name.removesuffix("_bytes")

@@ -46,7 +46,8 @@ def parse_lustre_files(files: Iterable[tuple[str, str, str]]) -> Report:
     reader = Reader("")
     for name, text, reader.file in files:
         reader.begin(name)
-        reader.add(text, 1)
+        reader.number = 1
+        reader.add(text)
         reader.end()
     return reader.finish()
 
@@ -61,7 +62,8 @@ def stream_lustre(pieces: Iterable[str], file: str) -> Iterator[tuple[str, Repor
                 if len(readers) == _MAX_HOSTS:
                     raise CollectionError(f"names more than {_MAX_HOSTS} hosts")
                 readers[host] = Reader(file)
-            readers[host].feed(text, number)
+            readers[host].number = number or readers[host].number
+            readers[host].feed(text)
             if part := readers[host].take_part():
                 yield _from_host(host if len(readers) > 1 else "", part)
     except CollectionError as error:
@@ -77,24 +79,24 @@ class Reader:
 
     def __init__(self, file: str) -> None:
         self.file = file
+        #: Of the next line.
+        self.number = 1
         self._node = Node()
         self._parameter: Parameter | None = None
         self._jobs: JobReader | None = None
         self._held = 0
 
-    def feed(self, text: str, number: int) -> None:
-        """`number` is that of the first line."""
+    def feed(self, text: str) -> None:
         start = position = 0
         # Looking for `=` is many times faster than looking at each line.
         while (equals := text.find("=", position)) >= 0:
             line_start = text.rfind("\n", 0, equals) + 1
             position = text.find("\n", equals) + 1 or len(text)
             if found := _NAME.match(text, line_start):
-                self.add(text[start:line_start], number)
-                number += text.count("\n", start, line_start)
+                self.add(text[start:line_start])
                 self.begin(found[1] or _name_of(found[2]) or "unknown")
                 start = found.end()
-        self.add(text[start:], number)
+        self.add(text[start:])
 
     def begin(self, name: str) -> None:
         self.end()
@@ -103,7 +105,7 @@ class Reader:
         else:
             self._parameter = Parameter(name, self.file)
 
-    def add(self, text: str, first: int) -> None:
+    def add(self, text: str) -> None:
         """More of the current parameter's value."""
         if not text:
             return
@@ -111,12 +113,14 @@ class Reader:
             guessed = guess_name(text, self.file)
             self.begin(_name_of(self.file) or (guessed[0] if guessed and _JOBS.fullmatch(guessed[0]) else ""))
         if self._jobs:
-            self._jobs.feed(text, first)
+            self.number = self._jobs.feed(text, self.number)
             return
         self._held += len(text)
         if self._held > MAX_FILE_BYTES:
             raise CollectionError(f"has more than {MAX_FILE_BYTES // 2**20} MiB besides job_stats")
-        for number, line in enumerate(text.split("\n"), first):
+        lines, first = text.split("\n"), self.number
+        self.number += len(lines) - 1
+        for number, line in enumerate(lines, first):
             if ("#" in line or "$" in line) and _PROMPT.match(line):
                 self.begin("")
             # lctl complains of every pattern that does not apply to this node.
@@ -132,10 +136,10 @@ class Reader:
             jobs.close()
         if parameter and not parameter.name:
             self._name(parameter)
-        if parameter and parameter.lines and _JOBS.fullmatch(parameter.name):
-            self.begin(parameter.name)
-            self.add("".join(f"{line}\n" for _, line in parameter.lines), parameter.lines[0][0])
-            self.end()
+        if parameter and parameter.lines and (found := _JOBS.fullmatch(parameter.name)):
+            jobs = JobReader(parameter.name, found[1], self.file, self._node.report)
+            jobs.feed("".join(f"{line}\n" for _, line in parameter.lines), parameter.lines[0][0])
+            jobs.close()
         elif parameter and parameter.lines:
             read_parameter(self._node, parameter)
 
@@ -193,14 +197,14 @@ def _whole_lines(pieces: Iterable[str]) -> Iterator[str]:
         yield rest
 
 
-def _by_host(pieces: Iterable[str]) -> Iterator[tuple[str, str, int]]:
-    """Each run of one host's lines, and the number of its first."""
+def _by_host(pieces: Iterable[str]) -> Iterator[tuple[str, str, int | None]]:
+    """Each run of one host's lines, and the number of its first unless it follows the last run."""
     number, prefixed = 1, None
     for piece in pieces:
         if prefixed is None:
             prefixed = _has_host_prefixes(piece)
         if not prefixed:
-            yield "", piece, number
+            yield "", piece, None
         else:
             lines = [(_HOST_PREFIX.match(line), line) for line in re.findall(r".*\n|.+", piece)]
             # What has no prefix is from the shell or from pdsh itself.
@@ -208,7 +212,7 @@ def _by_host(pieces: Iterable[str]) -> Iterator[tuple[str, str, int]]:
             for host, group in groupby(rows, key=lambda row: row[1]):
                 run = list(group)
                 yield host, "".join(row[2] for row in run), run[0][0]
-        number += piece.count("\n")
+            number += piece.count("\n")
 
 
 def _from_host(host: str, report: Report) -> tuple[str, Report]:

@@ -49,6 +49,8 @@ _QUOTAS = (
 )
 _LNETCTL = (("lnetctl", "stats", "show"), ("lnetctl", "net", "show", "-v", "4"))
 
+_LCTL = "lctl get_param"
+_IN_DEBUGFS = "they are in debugfs, which needs `sudo = true`"
 _NO_MATCH = 2
 _EXPECTED_COMPLAINT = re.compile(r"No such file|^find: ./sys/kernel/debug.*Permission denied")
 _JOB_TARGET = re.compile(r"^(?:obdfilter|mdt)\.([^.\s]+)\.job_stats=", re.MULTILINE)
@@ -56,7 +58,7 @@ _PIECE = re.compile(r"(?s:.{1,262144}).*\n?")
 _TARGETS = ("ost", "mdt", "mgt")
 
 
-def _parse(source: str, kinds: tuple[str, ...], result: CommandResult, program: str = "lctl get_param") -> Report:
+def _parse(source: str, kinds: tuple[str, ...], result: CommandResult, program: str = _LCTL) -> Report:
     """Gives the records of the kinds that this source is for, and tables of jobs, clients and quota owners."""
     if result.status == NOT_FOUND:
         return Report(complete={source})
@@ -65,10 +67,9 @@ def _parse(source: str, kinds: tuple[str, ...], result: CommandResult, program: 
     finished = result.status in (0, _NO_MATCH) or (result.status == 1 and "find: " in result.stderr)
     if not finished and "=" not in result.stdout and ":\n" not in result.stdout:
         raise CollectionError(f"{program} failed with status {result.status}: {' '.join(complaints)[:300]}")
-    reader, tallies, number = Reader(program), Tallies(), 1
+    reader, tallies = Reader(program), Tallies()
     for piece in _PIECE.finditer(result.stdout):
-        reader.feed(piece[0], number)
-        number += piece[0].count("\n")
+        reader.feed(piece[0])
         if part := reader.take_part():
             tallies.add(part.records)
     report = reader.finish(was_cut=result.was_killed)
@@ -95,7 +96,9 @@ def _parse_often(result: CommandResult) -> Report:
     report = _parse(SOURCE, ("host", *_TARGETS, "service", "client", "lnet"), result)
     targets = [record for record in report.records if record.kind in _TARGETS]
     if any(each.kind != "mgt" for each in targets) and not any("requests" in each.values for each in report.records):
-        report.warn("lctl get_param", None, "no RPC service counters: they are in debugfs, which needs `sudo = true`")
+        report.warn(_LCTL, None, f"no RPC service counters: {_IN_DEBUGFS}")
+    elif [(each.kind, "memory_bytes" in each.values) for each in report.records] == [("host", True)]:
+        report.warn(_LCTL, None, f"no LNet or client counters: {_IN_DEBUGFS}")
     for record in report.records:
         if record.kind == "host" and targets:
             record.values["targets"] = [str(each.id.get("target")) for each in targets]

@@ -71,11 +71,12 @@ def _print_json(path: Path, records: list[Record]) -> None:
 
 
 def _print_table(records: list[Record]) -> None:
+    lines = []
     for record in records:
-        print(printable(f"  {record.kind}  " + " ".join(f"{name}={_show(value)}" for name, value in record.id.items())))
+        lines.append(f"  {record.kind}  " + " ".join(f"{name}={_show(value)}" for name, value in record.id.items()))
         width = max(map(len, record.values), default=0)
-        for name, value in record.values.items():
-            print(printable(f"    {name:<{width}}  {_show(value, grouped=True):>22}"))
+        lines += [f"    {name:<{width}}  {_show(value, grouped=True):>22}" for name, value in record.values.items()]
+    print("\n".join(line if line.isprintable() else printable(line) for line in lines))
 
 
 def _show(value: Value, *, grouped: bool = False) -> str:

@@ -39,6 +39,11 @@ def words(name: str) -> str:
 
 
 @register.filter
+def can_go_offline(kind: str) -> bool:
+    return kind in ("disk", "slot", "enclosure", "controller", "array", "host")
+
+
+@register.filter
 def percent(fraction: float | None) -> str:
     return f"{fraction:+.1%}" if isinstance(fraction, int | float) else ""
 

@@ -122,6 +122,10 @@ def test_only_the_heaviest_of_too_many_are_kept(lctl, monkeypatch):
     )
 
 
+def test_a_client_that_cannot_read_debugfs_says_so(lctl):
+    assert "sudo = true" in lctl("lustre", "version=2.15.5\nmemused=5\n").notices[0].message
+
+
 def test_a_failure_is_not_lost_in_the_filter(lctl):
     with pytest.raises(CollectionError, match="status 1"):
         lctl("lustre-jobs", "", status=1)
