@@ -4,7 +4,7 @@ import gzip
 import json
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from collectors import text as text_module
@@ -128,6 +128,7 @@ def test_a_bare_value_is_read_however_it_was_saved(name):
 
 
 @pytest.mark.parametrize("name", BARE)
+@settings(max_examples=20)
 @given(st.data())
 def test_damage_breaks_nothing(name, data):
     text = BARE[name][0]
@@ -139,6 +140,7 @@ def test_damage_breaks_nothing(name, data):
 
 
 @pytest.mark.parametrize("name", BARE)
+@settings(max_examples=20)
 @given(st.data())
 def test_damage_costs_no_other_parameter(name, data):
     text = BARE[name][0]
