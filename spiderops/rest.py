@@ -35,5 +35,10 @@ def require_admin(request: HttpRequest) -> None:
         raise PermissionDenied("only an admin may do this")
 
 
+def require_operator(request: HttpRequest) -> None:
+    if not getattr(request.user, "is_staff", False):
+        raise PermissionDenied("only an operator or an admin may do this")
+
+
 def page(rows: QuerySet[Any], paging: Paging, convert: Callable[[Any], Any] = lambda row: row) -> dict[str, Any]:
     return {"count": rows.count(), "items": [convert(row) for row in rows[paging.offset :][: paging.limit]]}

@@ -48,7 +48,7 @@ def _store_captures(captures: list[Capture], host: str | None, time: datetime, s
         if outcome.outdated:
             warn(f"{batch.node}: {outcome.outdated} components keep their state, being polled or newer")
     if not stored:
-        warn("nothing was stored: job and client counters are not kept, nor targets that the input does not name")
+        warn("nothing was stored: jobs, exports and quota are not kept, nor targets that the input does not name")
     link_targets_to_volumes()
     roll_up()
 

@@ -164,9 +164,10 @@ def tail_logs(request: HttpRequest, tail: Query[Tail]) -> dict[str, Any]:
     return {"items": lines, "next": cursor}
 
 
-@router.get("/logs/kinds", response=list[KindOut])
-def list_kinds(request: HttpRequest) -> list[Any]:
-    return list(catalogue_of(current_site()).values())
+@router.get("/logs/kinds", response=Page[KindOut])
+def list_kinds(request: HttpRequest) -> dict[str, Any]:
+    kinds = list(catalogue_of(current_site()).values())
+    return {"count": len(kinds), "items": kinds}
 
 
 @router.get("/logs/templates", response=Page[TemplateOut])

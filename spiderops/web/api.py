@@ -10,6 +10,7 @@ from spiderops.alerts.api import router as alerts
 from spiderops.events.api import router as events
 from spiderops.inventory.api import router as inventory
 from spiderops.metrics.api import router as metrics
+from spiderops.metrics.tallies_api import router as tallies
 from spiderops.nagios.api import router as nagios
 from spiderops.notifications.api import router as notifications
 from spiderops.polling.api import router as polling
@@ -39,6 +40,7 @@ for _router in (
     safety,
     slowdisks,
     surveys,
+    tallies,
 ):
     api.add_router("", _router)
 

@@ -65,7 +65,7 @@ def test_incidents_templates_kinds_and_intake(get):
     assert (incident["suspect"], incident["timeline"][0]["kind"]) == ("oss2", "lbug")
     assert [each["suspect"] for each in get("/api/v1/incidents", search="fs-OST0001").json()["items"]] == ["oss1"]
     assert [(each["text"], each["count"]) for each in get("/api/v1/logs/templates").json()["items"]] == [("run <*>", 2)]
-    assert "lbug" in {kind["name"] for kind in get("/api/v1/logs/kinds").json()}
+    assert "lbug" in {kind["name"] for kind in get("/api/v1/logs/kinds").json()["items"]}
     assert get("/api/v1/logs/intake").json() == {"lines": 3, "unparsed": 1, "refused": 0, "unreadable": {}}
     for path in (f"/incidents/{incident['id']}", "/logs", "/logs/tail"):
         text = get(path).content.decode()
