@@ -49,6 +49,8 @@ INSTALLED_APPS = [
     "spiderops.reports",
     "spiderops.surveys",
     "spiderops.safety",
+    "spiderops.capacity",
+    "spiderops.grafana",
     "spiderops.notifications",
     "spiderops.alerts",
     "spiderops.nagios",

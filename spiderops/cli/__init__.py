@@ -7,7 +7,20 @@ import signal
 import sys
 from pathlib import Path
 
-from spiderops.cli import _correlate, _doctor, _nagios, _notifications, _pause, _safety, _slowdisks, _survey, _token
+from spiderops.cli import (
+    _alerts,
+    _capacity,
+    _correlate,
+    _deploy,
+    _doctor,
+    _nagios,
+    _notifications,
+    _pause,
+    _safety,
+    _slowdisks,
+    _survey,
+    _token,
+)
 from spiderops.cli._console import CommandError, complain
 
 __all__ = ["main"]
@@ -110,7 +123,20 @@ def _parser() -> argparse.ArgumentParser:
         command.add_argument("--port", type=_port, default=8000, metavar="N", help="of the web server (default: 8000)")
         command.add_argument("--listen", default="127.0.0.1", metavar="ADDRESS", help="default: 127.0.0.1")
 
-    for module in (_doctor, _pause, _token, _correlate, _survey, _slowdisks, _safety, _notifications, _nagios):
+    for module in (
+        _doctor,
+        _pause,
+        _token,
+        _alerts,
+        _correlate,
+        _survey,
+        _slowdisks,
+        _safety,
+        _capacity,
+        _notifications,
+        _nagios,
+        _deploy,
+    ):
         module.declare(add)
     add("test", "_manage:test", "run the tests; further arguments go to pytest")
     for name in _DJANGO_COMMANDS:

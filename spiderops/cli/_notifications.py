@@ -10,8 +10,7 @@ from typing import TYPE_CHECKING
 from spiderops.cli._console import AddCommand, UsageError, printable, say
 
 if TYPE_CHECKING:
-    from spiderops.site import Site
-    from spiderops.site._receivers import Receiver
+    from spiderops.site import Receiver, Site
 
 _ASKER = "spiderops notify-test"
 _WAIT_SECONDS = 60

@@ -17,8 +17,7 @@ from spiderops.notifications import _transports
 from spiderops.notifications._transports import alertmanager
 from spiderops.notifications._transports.parcel import DeliveryError, Parcel
 from spiderops.notifications.models import Notification, ReceiverState
-from spiderops.site import Site
-from spiderops.site._receivers import Receiver
+from spiderops.site import Receiver, Site
 from spiderops.spool import PASSING_ERRORS
 from spiderops.sql import execute, lock
 

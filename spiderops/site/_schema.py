@@ -6,6 +6,8 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
+from spiderops.site._access import Access
+from spiderops.site._capacity import Capacity
 from spiderops.site._controllers import ControllerGroup
 from spiderops.site._fields import Duration, Port, Secret, Section, ZoneName
 from spiderops.site._logs import Correlation, Syslog
@@ -85,6 +87,8 @@ class Site(Section):
     receivers: Receivers = ()
     watchdog: Watchdog = Watchdog()
     nagios: Nagios = Nagios()
+    access: Access = Access()
+    capacity: Capacity = Capacity()
     topology: Topology = Topology()
 
     @model_validator(mode="after")

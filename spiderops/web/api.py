@@ -7,6 +7,7 @@ from ninja.errors import HttpError, ValidationError
 from ninja.security import HttpBearer, SessionAuth
 
 from spiderops.alerts.api import router as alerts
+from spiderops.capacity.api import router as capacity
 from spiderops.events.api import router as events
 from spiderops.inventory.api import router as inventory
 from spiderops.metrics.api import router as metrics
@@ -18,6 +19,7 @@ from spiderops.reports.api import router as reports
 from spiderops.safety.api import router as safety
 from spiderops.slowdisks.api import router as slowdisks
 from spiderops.surveys.api import router as surveys
+from spiderops.web._console_api import router as console
 
 
 class _Bearer(HttpBearer):
@@ -30,6 +32,8 @@ class _Bearer(HttpBearer):
 api = NinjaAPI(title="SpiderOps", version="1", auth=[_Bearer(), SessionAuth()], docs_url=None)
 for _router in (
     alerts,
+    capacity,
+    console,
     events,
     inventory,
     metrics,

@@ -1,4 +1,3 @@
-from django.contrib.auth.views import LoginView, LogoutView
 from django.urls import include, path, re_path
 
 from spiderops.web import views
@@ -16,8 +15,9 @@ urlpatterns = [
     path("", include("spiderops.reports.urls")),
     path("", include("spiderops.surveys.urls")),
     path("", include("spiderops.safety.urls")),
-    path("login", LoginView.as_view(template_name="web/login.html"), name="login"),
-    path("logout", LogoutView.as_view(), name="logout"),
+    path("", include("spiderops.alerts.urls")),
+    path("", include("spiderops.capacity.urls")),
+    path("", include("spiderops.web._access_urls")),
     path("healthz", views.healthz),
     path("", include("spiderops.nagios.urls")),
     path("", include("spiderops.notifications.urls")),

@@ -66,8 +66,6 @@ def privileged_use(source, folder):
 @pytest.mark.parametrize("name", SERVER_SOURCES)
 def test_a_source_runs_under_sudo_exactly_what_it_declares(name, tmp_path):
     source = SERVER_SOURCES[name]
-    if name == "lustre" and not source.privileged:
-        pytest.xfail("the lustre source does not declare its privileged command")
     assert privileged_use(source, tmp_path) == (set(), set())
 
 

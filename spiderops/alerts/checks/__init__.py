@@ -2,13 +2,13 @@
 
 from datetime import datetime
 
-from spiderops.alerts.checks import _analysis, _arrays, _fabric, _hosts, _lustre, _monitoring
+from spiderops.alerts.checks import _analysis, _arrays, _capacity, _fabric, _hosts, _lustre, _monitoring
 from spiderops.alerts.results import RANKS, Problem
 from spiderops.alerts.rules import Check, Rule
 
 CHECKS: dict[str, Check] = {
     check.name: check
-    for subject in (_analysis, _lustre, _arrays, _hosts, _fabric, _monitoring)
+    for subject in (_analysis, _lustre, _arrays, _hosts, _fabric, _capacity, _monitoring)
     for check in subject.CHECKS
 }
 RULES: dict[str, Rule] = {rule.name: rule for check in CHECKS.values() for rule in check.rules}

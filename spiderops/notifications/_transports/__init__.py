@@ -7,8 +7,7 @@ from collections.abc import Callable, Iterator
 
 from spiderops.notifications._transports import alertmanager, chat, mail, pagerduty, webhook
 from spiderops.notifications._transports.parcel import DeliveryError, Parcel
-from spiderops.site import Site
-from spiderops.site._receivers import Receiver
+from spiderops.site import Receiver, Site
 
 _log = logging.getLogger(__name__)
 _SENDERS: dict[str, Callable[[Site, Receiver, Parcel], str | None]] = {

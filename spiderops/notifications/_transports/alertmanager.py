@@ -8,8 +8,7 @@ from spiderops.notifications._transports import http
 from spiderops.notifications._transports.parcel import DeliveryError, Parcel, reveal
 from spiderops.notifications._wording import fit
 from spiderops.notifications.message import Message
-from spiderops.site import Site
-from spiderops.site._receivers import Receiver
+from spiderops.site import Receiver, Site
 from spiderops.times import parse_time
 
 REPOST_EVERY = timedelta(minutes=1)

@@ -7,8 +7,7 @@ from spiderops.notifications import _wording
 from spiderops.notifications._transports import http
 from spiderops.notifications._transports.parcel import DeliveryError, Parcel, reveal
 from spiderops.notifications.message import Message
-from spiderops.site import Site
-from spiderops.site._receivers import Receiver
+from spiderops.site import Receiver, Site
 
 _DEADLINE_SECONDS = 30
 _MAX_TITLE_BYTES = 250

@@ -8,8 +8,7 @@ from email.utils import format_datetime
 from spiderops.notifications import _wording
 from spiderops.notifications._transports.parcel import DeliveryError, Parcel
 from spiderops.notifications.smtp import MailError, send_mail
-from spiderops.site import Site
-from spiderops.site._receivers import Receiver
+from spiderops.site import Receiver, Site
 
 _MAX_SUBJECT_BYTES = 250
 

@@ -7,8 +7,7 @@ from spiderops.notifications._transports import http
 from spiderops.notifications._transports.parcel import Parcel, reveal
 from spiderops.notifications._wording import fit, one_line
 from spiderops.notifications.message import Message
-from spiderops.site import Site
-from spiderops.site._receivers import Receiver
+from spiderops.site import Receiver, Site
 
 _URL = "https://events.pagerduty.com/v2/enqueue"
 _MAX_SUMMARY_BYTES = 1024

@@ -7,7 +7,7 @@ from uuid import UUID
 
 from spiderops.notifications._wording import clean, fit, one_line
 from spiderops.notifications.message import Message
-from spiderops.site._fields import Secret
+from spiderops.site import Secret
 
 _MAX_ERROR_BYTES = 600
 

@@ -7,8 +7,7 @@ from dataclasses import asdict
 
 from spiderops.notifications._transports import http
 from spiderops.notifications._transports.parcel import Parcel, reveal
-from spiderops.site import Site
-from spiderops.site._receivers import Receiver
+from spiderops.site import Receiver, Site
 from spiderops.times import iso
 
 

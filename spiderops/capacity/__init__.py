@@ -1,0 +1,1 @@
+"""When it will fill, who fills it, and what can be purged."""

@@ -1,0 +1,1 @@
+"""The stable views that Grafana reads, and its role."""
