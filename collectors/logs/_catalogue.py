@@ -35,8 +35,9 @@ class _Shape(NamedTuple):
     """What is common to the messages that differ only in their numbers."""
 
     candidates: tuple[tuple[MessageKind, re.Pattern[str]], ...]
-    may_name_target: bool
-    may_name_peer: bool
+    #: `-OST` or `-MDT`, whichever comes first, and `@` with the first letter of a network. Empty without one.
+    target_mark: str
+    peer_mark: str
 
 
 def shape_of(message: str) -> bytes:
@@ -66,9 +67,18 @@ class Catalogue(Mapping[str, MessageKind]):
         if len(message) > MAX_SEARCHED:
             message = message[:MAX_SEARCHED]
         key = message.encode(errors="replace").translate(None, _HEX_DIGITS)
-        candidates, may_name_target, may_name_peer = self._shapes.get(key) or self._learn(key)
-        target = _target(message) if may_name_target else None
-        peer = _peer(message) if may_name_peer else None
+        candidates, target_mark, peer_mark = self._shapes.get(key) or self._learn(key)
+        target = peer = None
+        # Names recur, so each is looked up by the text around its mark before it is searched for.
+        if target_mark:
+            at = message.find(target_mark)
+            target = _targets.get(message[at - 8 : at + 8]) or _target(message)
+        if peer_mark:
+            at = message.find(peer_mark)
+            before = message[:at].rstrip(_ADDRESS_CHARACTERS)
+            place = message[len(before) - 1 : at + 10]
+            if not (peer := _first_peers.get(place)) and (peer := _peer(message)) and peer in place[:-1]:
+                _remember(_first_peers, place, peer if before[-1:] != "C" else None)
         for kind, pattern in candidates:
             if found := pattern.search(message):
                 if found.lastgroup is None:
@@ -86,7 +96,9 @@ class Catalogue(Mapping[str, MessageKind]):
         if len(self._shapes) >= _MAX_SHAPES:
             self._shapes.clear()
         candidates = tuple((kind, pattern) for kind, pattern, texts in self._tests if texts.search(key))
-        self._shapes[key] = shape = _Shape(candidates, b"-OST" in key or b"-MDT" in key, b"@" in key)
+        target, peer = re.search(rb"-OST|-MDT", key), re.search(rb"@(?:(t)p|(o)i|([gk])|(l)o|(p)tl)", key)
+        peer_mark = f"@{peer[peer.lastindex or 0].decode()}" if peer else "@" * (b"@" in key)
+        self._shapes[key] = shape = _Shape(candidates, target[0].decode() if target else "", peer_mark)
         return shape
 
 
@@ -105,7 +117,14 @@ def _prepare(pattern: str) -> tuple[re.Pattern[str], re.Pattern[bytes]]:
 
 
 _targets: dict[str, str | None] = {}
-_peers: dict[str, str | None] = {}
+_first_peers: dict[str, str | None] = {}
+
+
+def _remember(names: dict[str, str | None], text: str, name: str | None) -> str | None:
+    if len(names) >= _MAX_SHAPES:
+        names.clear()
+    names[text] = name
+    return name
 
 
 def _target(message: str) -> str | None:
@@ -115,12 +134,8 @@ def _target(message: str) -> str | None:
         return None
     start, end = found.span()
     text = message[start - 8 if start > 8 else 0 : end]
-    if text not in _targets:
-        if len(_targets) >= _MAX_SHAPES:
-            _targets.clear()
-        filesystem = _FILESYSTEM.search(text[:-8])
-        _targets[text] = filesystem[0] + text[-8:] if filesystem else None
-    return _targets.get(text)
+    filesystem = _FILESYSTEM.search(text[:-8])
+    return _remember(_targets, text, filesystem[0] + text[-8:] if filesystem else None)
 
 
 def _peer(message: str) -> str | None:
@@ -131,12 +146,6 @@ def _peer(message: str) -> str | None:
         # `MGC10.0.0.1@tcp` names a device. The server that it talks to comes later.
         if before.endswith("MGC"):
             continue
-        text = message[len(before) : position]
-        if text not in _peers:
-            if len(_peers) >= _MAX_SHAPES:
-                _peers.clear()
-            address = _ADDRESS.search(text[: start - len(before)][-48:])
-            _peers[text] = address[0] + found[0] if address else None
-        if peer := _peers.get(text):
-            return peer
+        if address := _ADDRESS.search(message[max(len(before), start - 48) : start]):
+            return address[0] + found[0]
     return None

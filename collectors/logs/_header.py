@@ -26,7 +26,8 @@ _HOST = r"(?:([\w.-]{1,255}|[0-9a-f:]{2,38}[0-9a-f]) +)?"
 _HOST_AND_TAG = rf" +{_HOST}(?=[^\s:\[]{{1,100}}(?:\[[0-9]+\])?:(?: |$)|\[ *[0-9]+\.){_TAG}"
 _PRIORITY = r"(?:<[0-9]{1,3}>)?"
 
-_COMMON = re.compile(rf"{_PRIORITY}({_ISO}|{_DAY}){_FRACTION}{_OFFSET} ([\w.-]+) ([\w.-]+)(?:\[[0-9]+\])?: +")
+_STAMP = rf"({_ISO.replace('[T ]', 'T')}|{_DAY})(\.[0-9]{{1,9}})?{_OFFSET}"
+_COMMON = re.compile(rf"{_PRIORITY}{_STAMP} ([\w.-]+) ([\w.-]+)(?:\[[0-9]+\])?: +")
 _TRADITIONAL = re.compile(rf"{_PRIORITY}({_ISO}|{_DAY}){_FRACTION}{_OFFSET}(?:{_HOST_AND_TAG}| +{_HOST}|$)")
 _RFC5424 = re.compile(
     rf"{_PRIORITY}1 (?:({_ISO}){_FRACTION}{_OFFSET}|-) (\S+) (\S+) \S+ \S+ (?:-|(?:\[(?:[^\]\\]|\\.)*\])+) *"
@@ -80,7 +81,7 @@ class HeaderParser:
             message = text[found.end() :]
             time = self._stamps.get(stamp + offset if offset else stamp) or self._time(stamp, offset)
             if fraction and time:
-                time += float("0." + fraction)
+                time += float(fraction)
             if message[:1] == "[" and (inner := _INNER_UPTIME.match(message)):
                 return _line(Line, (time, float(inner[1]), host, program, message[inner.end() :].rstrip()))
             return _line(Line, (time, None, host, program, message.rstrip()))
@@ -96,7 +97,8 @@ class HeaderParser:
             # ConMan and `dmesg --time-format iso` put the message right after the time.
             is_dmesg = text[found.end(1) : found.end(1) + 1] == ","
             is_conman = text[found.start(1) + 10 : found.start(1) + 11] == " " and text[found.start(1)].isdigit()
-            if is_dmesg or (is_conman and not (host and (found[4] or _CNAME.fullmatch(host)))):
+            has_tag = program == "kernel" or "]:" in found[0]
+            if is_dmesg or (is_conman and not (has_tag or _CNAME.fullmatch(host or ""))):
                 return self._finish(time, None, None, None, text[max(found.end(n) for n in (1, 2, 3)) :])
         elif found := _JOURNAL_MONOTONIC.match(text):
             uptime, host, program = float(found[1]), found[2], found[3]

@@ -61,7 +61,7 @@ class Reader:
             time, uptime, host, program, message = parse(text)
             if host is None or host in _NO_HOSTS:
                 # journalctl indents the further lines of a message.
-                host = previous.host if previous and file and text[:1] in " \t" else sender
+                host = previous.host if previous and file and text.startswith((" ", "\t")) else sender
             searched, count = message, 1
             if "#012" in message:
                 searched = message.replace("#012", "\n").strip().partition("\n")[0]

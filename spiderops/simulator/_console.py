@@ -32,7 +32,8 @@ def failed(device: str, operation: str, peer: str, code: int) -> str:
 
 
 def recovery_over(target: str, clients: int) -> str:
-    return f"kernel: Lustre: {target}: Recovery over after 0:20, of {clients} clients {clients} recovered and 0 were evicted."
+    outcome = f"of {clients} clients {clients} recovered and 0 were evicted."
+    return f"kernel: Lustre: {target}: Recovery over after 0:20, {outcome}"
 
 
 def route(router: str, *, is_up: bool) -> str:

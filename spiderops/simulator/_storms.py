@@ -26,14 +26,15 @@ class Truth:
 class _Story:
     """One fault. It happens to the servers of one array, and to one client or group of clients."""
 
-    def __init__(self, number: int, start: float, array: int, chance: random.Random) -> None:
+    def __init__(self, number: int, start: float, array: int, cut_off: set[int], chance: random.Random) -> None:
         self.lines: list[LogLine] = []
         self._number, self._start, self._chance, self._array = number, start, chance, array
         self._length = chance.uniform(90, 1500)
         self._hosts = range(array * LAYOUT.oss_per_array, (array + 1) * LAYOUT.oss_per_array)
         self._host = chance.choice(self._hosts)
         self._name, self._target = LAYOUT.hosts[self._host], chance.choice(_targets_on(self._host))
-        self._client = chance.choice(_CLIENTS)
+        self._cut_off, self._client = cut_off, chance.choice([each for each in _CLIENTS if each not in cut_off])
+        cut_off.add(self._client)
 
     def _say(self, after: float, host: str, *texts: str) -> None:
         self.lines += [
@@ -145,8 +146,8 @@ class _Story:
         return (self._target,)
 
     def client_link(self) -> tuple[str, ...]:
-        self._outage([self._client], LAYOUT.targets, was_sent=False)
         self._evict([self._client], 227, "haven't heard from client 5c1f (at {}) in 227 seconds. I think it's dead")
+        self._outage([self._client], LAYOUT.targets, was_sent=False)
         return (client_name(self._client),)
 
     def client_hangs(self) -> tuple[str, ...]:
@@ -156,6 +157,7 @@ class _Story:
         return client_name(self._client), client_nid(self._client)
 
     def _evict(self, clients: Sequence[int], after: float, wording: str) -> None:
+        self._length = max(self._length, after + 50)
         for target in [self._target, *self._chance.sample(LAYOUT.targets, 15)]:
             for client in self._chance.sample(clients, min(4, len(clients))):
                 text = wording.format(client_nid(client), target)
@@ -165,6 +167,7 @@ class _Story:
     def _sharing(self, family: str) -> tuple[str, list[int]]:
         name = groups_of(self._client)[family] or groups_of(0)[family]
         members = [client for client in _CLIENTS if groups_of(client)[family] == name]
+        self._cut_off.update(members)
         return name, self._chance.sample(members, int(len(members) * self._chance.uniform(0.6, 1)))
 
     def router_dies(self) -> tuple[str, ...]:
@@ -179,8 +182,8 @@ class _Story:
 
     def cabinet_cut_off(self) -> tuple[str, ...]:
         cabinet, clients = self._sharing("cabinet")
-        self._outage(clients, LAYOUT.targets, was_sent=False)
         self._evict(clients, 227, "haven't heard from client 5c1f (at {}) in 227 seconds. I think it's dead")
+        self._outage(clients, LAYOUT.targets, was_sent=False)
         return (f"cabinet {cabinet}",)
 
     def job_hangs(self) -> tuple[str, ...]:
@@ -196,6 +199,7 @@ class _Story:
         self._outage(
             [x for x in _CLIENTS if hops(x) <= 2 and self._chance.random() < 0.85], LAYOUT.targets, was_sent=False
         )
+        self._cut_off.update(client for client in _CLIENTS if hops(client) <= 2)
         return tuple(client_name(client) for client in _CLIENTS if hops(client) <= 1)
 
 
@@ -220,16 +224,21 @@ def _home(target: str) -> int:
 
 
 def simulate_storms(count: int, kinds: Sequence[str], seed: int) -> tuple[list[LogLine], list[Truth]]:
-    """An hour apart, one to three faults of different kinds begin within a minute, on different arrays."""
+    """An hour apart, one to three faults of different kinds begin within a minute, on different arrays.
+
+    A single client's fault never hits one that another fault cuts off: no log could tell the two apart.
+    """
     chance, start = random.Random(seed), 1_780_000_000.0
     lines, truths = list[LogLine](), list[Truth]()
     order: Iterator[str] = (kind for _ in range(count) for kind in chance.sample(kinds, len(kinds)))
     while len(truths) < count:
         lines += noise(start, start + _SLOT_SECONDS, chance)
         together = list(dict.fromkeys(next(order) for _ in range(chance.choice((1, 1, 2, 3)))))[: count - len(truths)]
+        together.sort(key=lambda kind: kind.startswith("client-"))
+        cut_off: set[int] = set()
         for kind, array in zip(together, chance.sample(range(LAYOUT.array_count), 3), strict=False):
             begins = start + 900 + chance.uniform(0, 60)
-            story = _Story(len(truths), begins, array, chance)
+            story = _Story(len(truths), begins, array, cut_off, chance)
             truths.append(Truth(kind, begins, KINDS[kind](story), len(together) > 1))
             lines += story.lines
         start += _SLOT_SECONDS

@@ -185,5 +185,6 @@ class Blame:
         if seen.count >= _MANY_SKIPPED and seen.first > self._scene.state.last_outage + _WEEK:
             return True
         # A connection that comes back within the window is an everyday thing.
-        lasted = (self._now if seen.is_troubled else seen.cleared_at) - seen.onset > self._window
+        began = max(seen.onset, seen.kinds.get("connection-lost", [0])[0])
+        lasted = (self._now - seen.onset if seen.is_troubled else seen.cleared_at - began) > self._window
         return lasted and seen.logged >= min(each.threshold or 3 for each in kinds)

@@ -87,6 +87,8 @@ class Correlator:
             self._remember_fact(cluster, record, facts)
             for seen in cluster.observations:
                 seen.incident, seen.blame = key, cluster.blame
+                if seen.first < cluster.start:
+                    seen.forget_before(cluster.start)
             closes_at, status = ending(cluster, record, scene)
             if now > closes_at:
                 self._close(cluster, describe(cluster, key, status, scene), record)

@@ -207,6 +207,8 @@ class Intake:
             if kind.about != "target" and not self._has_lost_node:
                 return None
             seen = self._open(key, time)
+        if event[4] and event[4] != seen.subject and kind.about == "server":
+            seen.partner = event[4]
         if time >= seen.last - _FLAP_SECONDS:
             is_flap = time - seen.onset <= self._window and time - seen.last <= _FLAP_SECONDS
             seen.flaps += is_flap and "request-timeout" in seen.kinds and seen.is_troubled

@@ -103,7 +103,7 @@ def _evicted_clients(clusters: list[Cluster], scene: Scene) -> list[Cluster]:
 
 
 def _lone_reporters(clusters: list[Cluster], scene: Scene) -> list[Cluster]:
-    """One client's trouble with two servers is one fault if it hangs on both, or they serve one file system's pair."""
+    """One client's trouble with two servers is one fault if it hangs on both, or they are a failover pair."""
 
     def marks(cluster: Cluster) -> Iterable[Hashable]:
         reporters = {each.reporter for each in cluster.complaints}
@@ -111,8 +111,9 @@ def _lone_reporters(clusters: list[Cluster], scene: Scene) -> list[Cluster]:
             reporter = min(reporters)
             if any(each.seen.flaps and each.seen.bursts > 1 for each in cluster.complaints):
                 yield "hangs", reporter
-            if any(each.seen.kinds.keys() & {"rpc-refused", "no-server-answers"} for each in cluster.complaints):
-                yield from (("pair", reporter, target.partition("-")[0]) for target in cluster.targets(scene.names))
+            for each in cluster.complaints:
+                if each.seen.partner:
+                    yield "pair", reporter, frozenset((each.server, scene.names.node(each.seen.partner)))
 
     def blame_reporter(cluster: Cluster, mark: Hashable) -> None:
         if isinstance(mark, tuple) and mark[0] == "hangs":

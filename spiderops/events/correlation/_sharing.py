@@ -134,5 +134,5 @@ class Groups:
         if chance < math.log(_SIGNIFICANCE):
             members = frozenset(host for host, far in zip(placed, hops(ours, centre), strict=True) if far <= radius)
             # The best centre may be a hop from the true one.
-            near = [host for host, far in zip(places, hops(everyone, centre), strict=True) if far <= radius + 2]
+            near = [host for host, far in zip(places, hops(everyone, centre), strict=True) if far <= radius + 1]
             yield Shared(NEIGHBOURHOOD, placed[centre], members, chance, near)

@@ -43,6 +43,8 @@ class Observation:
     lines: list[list[Any]] = field(default_factory=list)
     stack: list[list[Any]] = field(default_factory=list)
     job: str = ""
+    #: Another NID at which one of its targets came back.
+    partner: str = ""
     #: The key of its incident, and the family and name of what that incident blames.
     incident: str = ""
     blame: tuple[str, str] = ("", "")
@@ -56,6 +58,13 @@ class Observation:
     @property
     def is_troubled(self) -> bool:
         return any(self.targets.values())
+
+    def forget_before(self, time: float) -> None:
+        """A stray burst from before the fault is no part of its story."""
+        self.first, self.bursts = max(self.onset, time), 1
+        self.lines = [line for line in self.lines if line[0] >= time]
+        for tally in self.kinds.values():
+            tally[0] = max(tally[0], self.first)
 
 
 @dataclass(slots=True)

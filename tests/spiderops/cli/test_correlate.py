@@ -127,4 +127,4 @@ def test_it_loads_neither_django_nor_celery(tmp_path):
     arguments = ["correlate", tmp_path / "log", "--config", tmp_path / "site.toml"]
     command = [sys.executable, "-X", "importtime", "-m", "spiderops", *arguments]
     result = subprocess.run(command, capture_output=True, text=True, cwd=CHECKOUT, check=True)
-    assert "oss1" in result.stdout and "django" not in result.stderr and "celery" not in result.stderr
+    assert "oss1" in result.stdout and " django" not in result.stderr and " celery" not in result.stderr
