@@ -5,4 +5,5 @@ from spiderops.nagios import _views
 urlpatterns = [
     path("nagios/", _views.list_checks),
     path("nagios/<name>", _views.run_check),
+    path("nagios/<name>/<path:scope>", _views.run_check),
 ]

@@ -2,9 +2,9 @@ import json
 
 from hypothesis import given
 from hypothesis import strategies as st
+from spiderops.events._correlation import Event, Group, correlate
 
 from collectors.logs import CATALOGUE
-from spiderops.events._correlation import Event, Group, correlate
 
 HOSTS = {"1@tcp": "oss1", "2@tcp": "oss2", "3@tcp": "oss3", "fs-OST0001": "oss1", "oss1": "oss1"}
 

@@ -1,0 +1,175 @@
+"""What answers are made from. A large site's facts are shared between requests."""
+
+import hashlib
+import math
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import datetime
+from typing import TypeVar
+
+from django.db.models import Q
+from django.utils import timezone
+
+from spiderops.alerts.checks import CHECKS
+from spiderops.alerts.results import Problem, Result
+from spiderops.events.models import Incident
+from spiderops.inventory.models import Reading, Source
+from spiderops.nagios._coverage import COVERAGE, UNLISTED
+from spiderops.nagios._layout import SITE, Layout, Node
+from spiderops.nagios._shared import Shared
+from spiderops.sql import execute
+
+T = TypeVar("T")
+
+#: The check that gives a Nagios host its state.
+REACHABLE = "reachable"
+#: Below this many sources a check is cheap, and each request makes its own.
+_LARGE_SITE = 300
+_RESULT_SECONDS = 10
+_LAYOUT_SECONDS = 60
+_OF_THE_PROCESS = Shared()
+
+#: A reading's source and time. A component that its source no longer lists has none.
+_Sightings = dict[int, list[tuple[int, datetime]]]
+
+
+@dataclass(frozen=True)
+class Data:
+    """The readings that one check rests on."""
+
+    checked: _Sightings
+    witnesses: _Sightings
+    #: When they were loaded.
+    time: datetime
+
+
+@dataclass(frozen=True)
+class Sources:
+    by_id: dict[int, Source]
+    polled_by_node: dict[str, list[Source]]
+    time: datetime
+
+
+@dataclass(frozen=True)
+class Services:
+    """What the generated objects hold."""
+
+    #: The checks of each Nagios host.
+    by_host: dict[str, list[str]]
+    #: A service of the site's host, whose name changes with the others, so that outdated objects are noticed.
+    canary: str
+
+
+class Facts:
+    def __init__(self, *, at_one_time: bool = False) -> None:
+        # Every request gets this far, so no shared result hides that the database is away.
+        ((count, *version),) = execute(
+            "SELECT count(*), (SELECT max(id) FROM inventory_link), (SELECT max(id) FROM inventory_component)"
+            " FROM inventory_source"
+        )
+        self._version = tuple(version)
+        self._is_shared = count >= _LARGE_SITE and not at_one_time
+        self._own = Shared()
+
+    def _get(self, key: str, make: Callable[[], T], *, of_layout: bool = False) -> T:
+        def shared() -> T:
+            if of_layout:
+                return _OF_THE_PROCESS.get(key, make, _LAYOUT_SECONDS, self._version)
+            return _OF_THE_PROCESS.get(key, make, _RESULT_SECONDS)
+
+        return self._own.get(key, shared if self._is_shared else make, math.inf)
+
+    @property
+    def layout(self) -> Layout:
+        return self._get("layout", Layout, of_layout=True)
+
+    @property
+    def sources(self) -> Sources:
+        return self._get("sources", _load_sources)
+
+    @property
+    def services(self) -> Services:
+        return self._get("services", self._plan_services, of_layout=True)
+
+    def result(self, check: str) -> Result:
+        return self._get(f"result {check}", lambda: CHECKS[check](timezone.now()))
+
+    def data(self, check: str) -> Data:
+        coverage = COVERAGE.get(check, UNLISTED)
+        return self._get(
+            f"data {check if check in COVERAGE else ''}",
+            lambda: Data(_sightings(coverage.readings), _sightings(coverage.witnesses), timezone.now()),
+        )
+
+    def places(self, problem: Problem) -> list[int]:
+        """The components that a problem is filed under, the likeliest cause first."""
+        own = [problem.component_id] if problem.component_id else []
+        if problem.incident_id is None:
+            return own
+        names = self._get("incidents", _load_incidents).get(problem.incident_id, ())
+        return own + [each for name in names for each in self.layout.find(name)]
+
+    def home(self, check: str, problem: Problem) -> str:
+        """The one Nagios host that shows a problem."""
+        homes = self._get(f"homes {check}", lambda: self._homes(check), of_layout=True)
+        return next((homes[each] for each in self.places(problem) if each in homes), SITE)
+
+    def _homes(self, check: str) -> dict[int, str]:
+        by_host, nodes = self.services.by_host, self.layout.nodes.values()
+        return {
+            member: node.name
+            for kind in reversed(COVERAGE.get(check, UNLISTED).nodes)
+            for node in nodes
+            if node.kind == kind and check in by_host.get(node.name, ())
+            for member in node.members
+        }
+
+    def _plan_services(self) -> Services:
+        by_host: dict[str, list[str]] = {SITE: []}
+        for check in CHECKS:
+            coverage = COVERAGE.get(check, UNLISTED)
+            if not coverage.nodes or coverage.readings is None or self.data(check).checked:
+                by_host[SITE].append(check)
+        for name, node in sorted(self.layout.nodes.items()):
+            if checks := [check for check in CHECKS if self._applies(check, node)]:
+                by_host[name] = checks
+        return Services(by_host, f"objects-{hashlib.sha256(repr(by_host).encode()).hexdigest()[:8]}")
+
+    def _applies(self, check: str, node: Node) -> bool:
+        coverage = COVERAGE.get(check, UNLISTED)
+        if node.kind not in coverage.nodes:
+            return False
+        if coverage.readings is None:
+            return node.key in self.sources.polled_by_node
+        data = self.data(check)
+        return any(each in data.checked or each in data.witnesses for each in node.members)
+
+
+def _load_sources() -> Sources:
+    by_id, by_node = Source.objects.defer("warnings").in_bulk(), defaultdict(list)
+    for source in by_id.values():
+        if source.mode == "polled":
+            by_node[source.node].append(source)
+    return Sources(by_id, dict(by_node), timezone.now())
+
+
+def _load_incidents() -> dict[int, list[str]]:
+    rows = Incident.objects.filter(status="open").values_list("id", "node", "targets")
+    return {number: [node, *targets] for number, node, targets in rows}
+
+
+def _sightings(wanted: Q | None) -> _Sightings:
+    if wanted is None:
+        return {}
+    polled: _Sightings = {}
+    saved: _Sightings = {}
+    readings = Reading.objects.filter(wanted, component__retired_at=None)
+    for component, source, mode, seen_at, missing_since in readings.values_list(
+        "component_id", "source_id", "source__mode", "seen_at", "missing_since"
+    ):
+        own = (polled if mode == "polled" else saved).setdefault(component, [])
+        if missing_since is None:
+            own.append((source, seen_at))
+    # A capture does not count against a live source.
+    return saved | polled
