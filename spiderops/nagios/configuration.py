@@ -19,7 +19,7 @@ class CannotGenerate(Exception):
 def generate(site: Site, options: Options) -> str:
     if not options.passive and not options.url:
         try:
-            options = Options(**options.model_dump() | {"url": site.url or ""})
+            options = Options.model_validate(options.model_dump() | {"url": site.url or ""})
         except ValidationError:
             raise CannotGenerate("active checks need a plain url for SpiderOps, here or in the site file") from None
     hosts = site_hosts(Facts(at_one_time=True), site.nagios.host_prefix)
