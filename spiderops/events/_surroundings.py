@@ -13,7 +13,7 @@ from django.db.models import Q
 from collectors.logs import Catalogue
 from spiderops.events.configuration import catalogue_of, spellings, topology_of
 from spiderops.events.correlation import Fact, Topology
-from spiderops.inventory.identity import ADDRESS_OF, PART_OF, SERVED_BY, STORED_ON, TARGET_KINDS
+from spiderops.inventory.identity import ADDRESS_OF, CABLED_TO, PART_OF, SERVED_BY, STORED_ON, TARGET_KINDS
 from spiderops.inventory.models import Component, Reading, Source
 from spiderops.inventory.topology import current_links
 from spiderops.site import Site, SiteError
@@ -49,7 +49,7 @@ def _topology(site: Site) -> Topology:
             arrays[array].add(servers[target])
     switches: dict[str, set[str]] = defaultdict(set)
     switch_of = dict(current_links(PART_OF).filter(parent__kind="switch").values_list("child_id", "parent__name"))
-    for host, port in current_links("cabled_to").values_list("child__attributes__host", "parent_id"):
+    for host, port in current_links(CABLED_TO).values_list("child__attributes__host", "parent_id"):
         if host and port in switch_of:
             switches[switch_of[port]].add(host)
     found = {family: dict(groups) for family, groups in (("array", arrays), ("switch", switches)) if groups}

@@ -14,6 +14,7 @@ from spiderops.inventory.api import ComponentFilter, matching_components
 from spiderops.inventory.models import Component, Heartbeat, Source
 from spiderops.slowdisks.models import Verdict
 from spiderops.web import _charts
+from spiderops.web._sources import source_table
 
 _MAX_PROBLEMS = 12
 _MAX_NAMES = 64
@@ -74,7 +75,7 @@ def _status() -> dict[str, Any]:
         "problems": problems[:_MAX_PROBLEMS],
         "more_problems": len(problems[_MAX_PROBLEMS:]),
         "problem_counts": dict(Counter(problem.status for problem in problems)),
-        "latest_data": Source.objects.aggregate(latest=Max("last_success"))["latest"],
+        "latest_data": Source.objects.exclude(collector="reachability").aggregate(latest=Max("last_success"))["latest"],
     }
 
 
@@ -130,8 +131,5 @@ def component(request: HttpRequest, component_id: int) -> HttpResponse:
 
 
 def sources(request: HttpRequest) -> HttpResponse:
-    # Failing ones first.
-    context = _page(request, Source.objects.order_by("-error", "-warnings", "node", "collector"))
-    now = timezone.now()
-    context["rows"] = [(each, each.is_stale(now)) for each in context["page"]]
-    return render(request, "web/sources.html", context)
+    chosen = {name: request.GET.get(name, "").strip() for name in ("search", "collector", "state")}
+    return render(request, "web/sources.html", source_table(chosen, request.GET.get("page"), timezone.now()))

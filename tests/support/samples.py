@@ -2,7 +2,7 @@
 
 import json
 
-from tests.support import fabric_samples, host_samples
+from tests.support import fabric_samples, host_samples, raid_samples
 
 
 def oss(time=1700000000, written=3145728, health="healthy", target="lab-OST000a"):
@@ -58,3 +58,4 @@ DRIVE_STATISTICS = json.dumps(
 ALL = {"lustre": oss(), "diskstats": DISKSTATS, "infiniband": INFINIBAND, "eseries": DRIVE_STATISTICS}
 ALL |= fabric_samples.ALL
 ALL |= host_samples.ALL
+ALL |= raid_samples.ALL

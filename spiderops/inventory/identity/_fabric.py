@@ -12,10 +12,9 @@ import re
 from collections.abc import Mapping
 
 from collectors.records import Record, Value
-from spiderops.inventory.identity._description import PART_OF, Description, node_description
+from spiderops.inventory.identity._description import CABLED_TO, PART_OF, Description, node_description
 
 KINDS = ("port", "switch", "switch_port")
-CABLED_TO = "cabled_to"
 
 # A managed switch calls itself `MF0;name:model/U1`, and a director's chips `MF0;name:model/L01/U1`.
 _MANAGED = re.compile(r"MF0;(?P<name>[^:]+):[^/]+(?P<chip>/.+?)??(?:/U1)?")

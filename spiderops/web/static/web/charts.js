@@ -4,6 +4,7 @@
 // Okabe and Ito's colours, which stay apart without colour vision.
 const COLOURS = ["#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#8a8f98"];
 const AXES = {
+  B: { tickformat: ".3~s", ticksuffix: "B" },
   "B/s": { tickformat: ".3~s", ticksuffix: "B/s" },
   "count/s": { tickformat: ".3~s", ticksuffix: "/s" },
   s: { tickformat: ".3~s", ticksuffix: "s" },
