@@ -1,14 +1,15 @@
 """A check's result for one scope."""
 
-from collections.abc import Callable, Collection
-from datetime import datetime
+import math
+from collections.abc import Callable, Collection, Iterator
 
 from spiderops.alerts.checks import CHECKS
 from spiderops.alerts.results import Problem, Result
-from spiderops.inventory.models import Heartbeat, Source
+from spiderops.inventory.models import Source
 from spiderops.nagios._coverage import COVERAGE, UNLISTED
 from spiderops.nagios._facts import REACHABLE, Facts
 from spiderops.nagios._layout import SITE, Node
+from spiderops.nagios._reachable import can_see, in_maintenance, reachable
 from spiderops.times import describe_age
 
 #: Starts the scope of a generated service. Such scopes share out the problems, so that each is shown once.
@@ -27,18 +28,18 @@ def answer(facts: Facts, check: str, scope: str | None) -> Result:
         return Result("generated objects", 1, [] if check == facts.services.canary else [outdated])
     if scope is None or scope == OBJECT + SITE:
         if check == REACHABLE:
-            return _can_see(facts)
+            return can_see(facts)
         return facts.result(check) if scope is None else _left_over(facts, check)
     if scope.startswith(OBJECT):
         if not (node := facts.layout.nodes.get(scope.removeprefix(OBJECT))):
             return _unknown(f"there is no {scope.removeprefix(OBJECT)} any more", _REGENERATE)
-        return _reachable(facts, node) if check == REACHABLE else _of_node(facts, check, node)
+        return reachable(facts, node) if check == REACHABLE else _of_node(facts, check, node)
     if not (ids := facts.layout.find(scope)):
         return _unknown(f"there is no component {scope}, or it was retired")
     if check != REACHABLE:
         return _of_components(facts, check, scope, ids)
     nodes = [each for each in facts.layout.nodes.values() if each.id in ids]
-    return _reachable(facts, nodes[0]) if nodes else _unknown(f"{scope} is no host, array, file system or switch")
+    return reachable(facts, nodes[0]) if nodes else _unknown(f"{scope} is no host, array, file system or switch")
 
 
 def _unknown(text: str, advice: str = "") -> Result:
@@ -92,72 +93,36 @@ def _vouched(
     facts: Facts, check: str, scope: str, members: Collection[int], is_own: Callable[[Problem], bool]
 ) -> Result:
     """The scope's own problems, and one more wherever its data is stale or absent."""
-    whole, sources = facts.result(check), facts.sources
+    whole = facts.result(check)
     result = _narrowed(whole, None, is_own)
-    oldest: dict[int, datetime] = {}
-    if COVERAGE.get(check, UNLISTED).readings is None:
-        nodes = [each for each in facts.layout.nodes.values() if each.id in members]
-        polled = sum(len(sources.polled_by_node.get(each.key, ())) for each in nodes)
-        result.checked = None if whole.checked is None else polled
-        has_data = result.checked != 0
-    else:
+    if COVERAGE.get(check, UNLISTED).readings is not None:
         data = facts.data(check)
-        for each in members:
-            for number, seen_at in (*data.checked.get(each, ()), *data.witnesses.get(each, ())):
-                oldest[number] = min(seen_at, oldest.get(number, seen_at))
+        ages = data.ages(members)
         if check in COVERAGE:
             result.checked = sum(each in data.checked for each in members) or None
         result.subject = whole.subject if result.checked else "problems"
-        has_data = bool(oldest) and whole.checked != 0
-    told = {each.text for each in (*result.problems, *result.in_maintenance)}
-    for number, seen_at in sorted(oldest.items()):
-        source, age = sources.by_id.get(number), (data.time - seen_at).total_seconds()
-        if source and age > source.stale_after_seconds and not any(each.startswith(f"{source} ") for each in told):
-            stale = Problem("unknown", f"{source} has data from {describe_age(age)} ago", "See the Sources page.")
-            (result.in_maintenance if _in_maintenance(facts, source.node) else result.problems).append(stale)
-    if not has_data and not result.in_maintenance:
+    elif whole.checked is None:
+        return result
+    else:
+        ages = facts.sources.ages(each.key for each in facts.layout.nodes.values() if each.id in members)
+        result.checked = len(ages)
+        if result.problems or result.in_maintenance:
+            return result
+    for source, doubt in _doubts(facts, ages):
+        if not any(each.text.startswith(f"{source} ") for each in (*result.problems, *result.in_maintenance)):
+            problem = Problem("unknown", f"{source} {doubt}", "See the Sources page.")
+            (result.in_maintenance if in_maintenance(facts, source.node) else result.problems).append(problem)
+    if not (ages and whole.checked != 0) and not result.in_maintenance:
         result.problems.append(Problem("unknown", f"there is no data on {whole.subject} for {scope}"))
     return result
 
 
-def _in_maintenance(facts: Facts, node: str) -> bool:
-    ids = facts.layout.find(node)
-    return any(each.component_id in ids for each in facts.result("sources").in_maintenance)
-
-
-def _is_silent(sources: list[Source], now: datetime) -> bool:
-    """A source that is polled once an hour stays fresh long after its server has died."""
-    latest = max((each.last_success for each in sources if each.last_success), default=None)
-    return not latest or (now - latest).total_seconds() > min(each.stale_after_seconds for each in sources)
-
-
-def _reachable(facts: Facts, node: Node) -> Result:
-    sources, fault = facts.sources, None
-    polled = sources.polled_by_node.get(node.key, []) if node.kind in ("host", "array") else []
-    if polled and _is_silent(polled, sources.time):
-        reason = next((each.error for each in polled if each.error), "it is not polled")
-        fault = Problem("critical", f"{node.label} does not answer: {reason}", component_id=node.id)
-    elif node.kind == "switch":
-        ports = facts.data("infiniband").checked
-        if not any(ports.get(each) for each in node.members):
-            fault = Problem("critical", f"switch {node.label} is not in the fabric", component_id=node.id)
-    if not fault:
-        return Result("hosts", 1) if polled or node.kind == "switch" else Result("outage", None)
-    is_planned = _in_maintenance(facts, node.label) or (
-        node.kind == "switch"
-        and any(each.component_id == node.id for each in facts.result("infiniband").in_maintenance)
-    )
-    return Result("hosts", 1, [], [fault]) if is_planned else Result("hosts", 1, [fault])
-
-
-def _can_see(facts: Facts) -> Result:
-    """Every other Nagios host hangs from this, so that being blind is told once."""
-    nodes, now = facts.sources.polled_by_node, facts.sources.time
-    silent = [node for node, sources in nodes.items() if _is_silent(sources, now)]
-    problems = []
-    if silent and "poller" in Heartbeat.parts_not_ready():
-        problems.append(Problem("critical", "SpiderOps cannot see: its poller is not running"))
-    elif len(silent) > max(1, len(nodes) * 0.9) and not all(_in_maintenance(facts, each) for each in silent):
-        text = f"SpiderOps cannot see: {len(silent)} of {len(nodes)} servers and arrays do not answer"
-        problems.append(Problem("critical", text, "Check the management network."))
-    return Result("outage of monitoring", None, problems)
+def _doubts(facts: Facts, ages: dict[int, float]) -> Iterator[tuple[Source, str]]:
+    for number, age in sorted(ages.items()):
+        # A source that is newer than the shared list has fresh data.
+        if not (source := facts.sources.by_id.get(number)):
+            continue
+        if source.mode == "polled" and (pause := facts.sources.pauses.get(source.node)):
+            yield source, f"is {pause}"
+        elif age > source.stale_after_seconds:
+            yield source, f"has data from {describe_age(age)} ago" if math.isfinite(age) else "has never answered"

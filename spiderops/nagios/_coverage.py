@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from django.db.models import Exists, OuterRef, Q
 
+from collectors.reachability import REACHABILITY
 from spiderops.inventory.identity import SERVED_BY, TARGET_KINDS
 from spiderops.inventory.models import Link
 
@@ -40,7 +41,7 @@ _PORTS = Q(component__kind__in=("port", "switch_port"), component__attributes__h
     | (~Q(aspect="infiniband") & ~Q(component__attributes__has_key="device"))
 )
 
-UNLISTED = Coverage((), Q())
+UNLISTED = Coverage((), ~Q(aspect=REACHABILITY))
 COVERAGE = {
     "incidents": Coverage(("host", "array"), None, "array"),
     "sources": Coverage(("host", "array"), None),
@@ -57,5 +58,8 @@ COVERAGE = {
     "pacemaker": Coverage(_HOST, _of("host", aspect="pacemaker"), "array"),
     "smart": Coverage(_HOST, _of("disk", aspect="smart")),
     "ipmi": Coverage(_HOST, Q(component__kind="bmc")),
+    "drift": Coverage(
+        ("host", "array"), _of("host", aspect="host") | Q(component__kind="array", aspect__endswith="inventory")
+    ),
     "infiniband": Coverage(("host", "switch"), _PORTS, "switch"),
 }

@@ -3,7 +3,7 @@
 import hashlib
 import math
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from datetime import datetime
 from typing import TypeVar
@@ -11,10 +11,11 @@ from typing import TypeVar
 from django.db.models import Q
 from django.utils import timezone
 
+from collectors.reachability import REACHABILITY
 from spiderops.alerts.checks import CHECKS
 from spiderops.alerts.results import Problem, Result
 from spiderops.events.models import Incident
-from spiderops.inventory.models import Reading, Source
+from spiderops.inventory.models import Pause, Reading, Source
 from spiderops.nagios._coverage import COVERAGE, UNLISTED
 from spiderops.nagios._layout import SITE, Layout, Node
 from spiderops.nagios._shared import Shared
@@ -43,12 +44,29 @@ class Data:
     #: When they were loaded.
     time: datetime
 
+    def ages(self, components: Iterable[int]) -> dict[int, float]:
+        """For each source of these components, the age in seconds of its oldest reading of them."""
+        oldest: dict[int, datetime] = {}
+        for each in components:
+            for source, seen_at in (*self.checked.get(each, ()), *self.witnesses.get(each, ())):
+                oldest[source] = min(seen_at, oldest.get(source, seen_at))
+        return {source: (self.time - seen_at).total_seconds() for source, seen_at in oldest.items()}
+
 
 @dataclass(frozen=True)
 class Sources:
     by_id: dict[int, Source]
     polled_by_node: dict[str, list[Source]]
+    pauses: dict[str, Pause]
     time: datetime
+
+    def ages(self, nodes: Iterable[str]) -> dict[int, float]:
+        """For each polled source of these nodes, the seconds since it last answered."""
+        return {
+            each.id: (self.time - each.last_success).total_seconds() if each.last_success else math.inf
+            for node in nodes
+            for each in self.polled_by_node.get(node, ())
+        }
 
 
 @dataclass(frozen=True)
@@ -149,9 +167,11 @@ class Facts:
 def _load_sources() -> Sources:
     by_id, by_node = Source.objects.defer("warnings").in_bulk(), defaultdict(list)
     for source in by_id.values():
-        if source.mode == "polled":
+        # The probe of ping and SSH succeeds on a dead server too.
+        if source.mode == "polled" and source.collector != REACHABILITY:
             by_node[source.node].append(source)
-    return Sources(by_id, dict(by_node), timezone.now())
+    now = timezone.now()
+    return Sources(by_id, dict(by_node), {each.node: each for each in Pause.current(now)}, now)
 
 
 def _load_incidents() -> dict[int, list[str]]:

@@ -7,8 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
-from spiderops.inventory.identity import MEMBER_OF, PART_OF, SERVED_BY, STORED_ON
-from spiderops.inventory.identity._fabric import CABLED_TO
+from spiderops.inventory.identity import CABLED_TO, MEMBER_OF, PART_OF, SERVED_BY, STORED_ON
 from spiderops.inventory.models import Component
 from spiderops.inventory.topology import current_links
 
@@ -86,18 +85,17 @@ class Layout:
                 continue
             name = re.sub(r"[^A-Za-z0-9_.-]+", "-", label).strip("-.")[:_LONGEST_NAME]
             # To Nagios, `null` means no value.
-            while name != label or name in nodes or name in (SITE, "null"):
+            is_own = name == label and name not in ("", SITE, "null")
+            while not is_own or name in nodes:
                 digest = hashlib.sha256(f"{kind}:{key}:{name}".encode()).hexdigest()[:8]
-                name = f"{name[: _LONGEST_NAME - 9] or kind}-{digest}"
-                if name not in nodes:
-                    break
+                name, is_own = f"{name[: _LONGEST_NAME - 9] or kind}-{digest}", True
             nodes[name] = Node(number, kind, key, label, name, frozenset(self._beneath([number], (CABLED_TO,))))
         return nodes
 
     def suppliers(self, node: Node, kind: str) -> list[Node]:
         """The arrays that hold a server's targets, or the switches that it is cabled to."""
         ends = self._above(node.members, STORED_ON if kind == "array" else CABLED_TO)
-        return [each for each in self.nodes.values() if each.kind == kind and each != node and ends & each.members]
+        return [each for each in self.nodes.values() if each.kind == kind and not each.members.isdisjoint(ends)]
 
     def _above(self, ids: Iterable[int], relation: str) -> set[int]:
         return {parent for each in ids if (parent := self._parents.get((each, relation))) is not None}

@@ -30,7 +30,7 @@ class Options(BaseModel):
 @dataclass(frozen=True)
 class Service:
     check: str
-    #: Elsewhere UNKNOWN is stale data, of which `sources` or the host's own state tells.
+    #: False where UNKNOWN is stale data, of which `sources` or the host's own state tells.
     notifies_unknown: bool
     #: The hosts whose death explains its problems.
     needs: tuple[str, ...] = ()
@@ -49,7 +49,8 @@ class Host:
 def site_hosts(facts: Facts, prefix: str) -> list[Host]:
     """The site's own host comes first, then what others depend on."""
     planned, layout = facts.services, facts.layout
-    own = [Service(check, True) for check in (*planned.by_host[SITE], planned.canary)]
+    own = [Service(check, check in COVERAGE or check == "spiderops") for check in planned.by_host[SITE]]
+    own.append(Service(planned.canary, True))
     hosts = []
     for name, checks in planned.by_host.items():
         if not (node := layout.nodes.get(name)):
@@ -59,8 +60,7 @@ def site_hosts(facts: Facts, prefix: str) -> list[Host]:
             for kind in (("array", "switch") if node.kind == "host" else ())
         }
         services = [
-            Service(check, check == "sources", suppliers.get(COVERAGE.get(check, UNLISTED).needs or "", ()))
-            for check in checks
+            Service(check, False, suppliers.get(COVERAGE.get(check, UNLISTED).needs or "", ())) for check in checks
         ]
         # In Nagios a service can depend only on a service.
         if node.kind in ("array", "switch"):

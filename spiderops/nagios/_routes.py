@@ -37,8 +37,8 @@ class Submission:
 
     @property
     def code(self) -> int:
-        """A host is UP or DOWN."""
-        return EXIT_CODES[self.reply.status] if self.service else int(self.reply.status != "ok")
+        """A host is UP or DOWN, and as with an active check a warning leaves it UP."""
+        return EXIT_CODES[self.reply.status] if self.service else int(self.reply.status not in ("ok", "warning"))
 
     @property
     def escaped_output(self) -> str:

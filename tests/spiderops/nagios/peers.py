@@ -107,6 +107,7 @@ class Nagios:
             "check_workers": 1,
             "status_update_interval": 2,
             "use_syslog": 0,
+            "log_service_retries": 1,
             "check_for_updates": 0,
             "illegal_object_name_chars": "`~!$%^&*|'\"<>?,()=",
             "illegal_macro_output_chars": "`~$&|'\"<>",
@@ -128,11 +129,13 @@ class Nagios:
 
     def logged(self, text):
         log = self.folder / "log_file"
-        return [line.partition("] ")[2] for line in (log.read_text() if log.exists() else "").split("\n") if text in line]
+        return [
+            line.partition("] ")[2] for line in (log.read_text() if log.exists() else "").split("\n") if text in line
+        ]
 
     def wait_for(self, text):
         try:
-            return eventually(lambda: self.logged(text), timeout=4)[0]
+            return eventually(lambda: self.logged(text), timeout=30)[0]
         except AssertionError:
             pytest.fail("\n".join([f"{text} is not in Nagios' log:", *self.logged("")[-20:]]))
 

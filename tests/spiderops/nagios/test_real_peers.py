@@ -60,7 +60,9 @@ def poll_site(simulator, monkeypatch):
 
 
 def silence(node):
-    Source.objects.filter(node=node).update(last_success=F("last_success") - timedelta(hours=1), error="timed out")
+    Source.objects.filter(node=node).exclude(collector="reachability").update(
+        last_success=F("last_success") - timedelta(hours=1), error="timed out"
+    )
     Reading.objects.filter(source__node=node).update(seen_at=F("seen_at") - timedelta(hours=1))
 
 
@@ -115,8 +117,7 @@ def a_dead_array_and_a_dead_server_each_notify_once(nagios, simulator, poll_site
         count = len(nagios.logged("end of round"))
         nagios.pipe.write_text("[1] ADD_HOST_COMMENT;spiderops;0;test;end of round\n")
         eventually(lambda: len(nagios.logged("end of round")) > count, timeout=30)
-        # Nothing has been binned, so `slow-disks` is UNKNOWN.
-        return [each.split(";")[1:4] for each in nagios.logged("NOTIFICATION") if "slow-disks" not in each]
+        return [each.split(";")[1:4] for each in nagios.logged("NOTIFICATION")]
 
     nagios.verify()
     with nagios.running():
@@ -157,7 +158,9 @@ def test_nagios_takes_untrusted_names_and_notices_when_results_stop(hostile_site
 
 
 def test_icinga_takes_results_through_its_api(hostile_site, folder, monkeypatch):
-    icinga = Icinga(folder, generate(Site.model_validate({"nagios": hostile_site}), Options(format="icinga", passive=True)))
+    icinga = Icinga(
+        folder, generate(Site.model_validate({"nagios": hostile_site}), Options(format="icinga", passive=True))
+    )
     port = free_port()
     api = {"url": f"https://127.0.0.1:{port}", "user": "spiderops", "ca_file": icinga.add_api(port)}
     settings = Site.model_validate({"nagios": hostile_site | {"icinga": api | {"password": {"env": "ICINGA"}}}}).nagios
@@ -166,7 +169,9 @@ def test_icinga_takes_results_through_its_api(hostile_site, folder, monkeypatch)
         eventually(lambda: send(settings) or errors() == [""], timeout=30)
         trust = ssl.create_default_context(cafile=api["ca_file"])
         with httpx.Client(verify=trust, auth=("spiderops", "secret"), trust_env=False) as http:
-            found = {each["name"]: each["attrs"] for each in http.get(f"{api['url']}/v1/objects/services").json()["results"]}
+            found = {
+                each["name"]: each["attrs"] for each in http.get(f"{api['url']}/v1/objects/services").json()["results"]
+            }
         assert all(each["last_check_result"] for each in found.values())
         result = found["so-oss1!lustre-health"]["last_check_result"]
         assert (result["state"], result["performance_data"]) == (2, ["problems=1", "checked=1"])

@@ -9,7 +9,7 @@ from spiderops.alerts.checks import CHECKS
 from spiderops.alerts.results import Problem, Result
 from spiderops.alerts.rules import Check
 from spiderops.inventory import topology
-from spiderops.inventory.models import Heartbeat
+from spiderops.inventory.models import Heartbeat, Pause
 from spiderops.nagios import _facts, _shared
 from spiderops.nagios._shared import Shared
 from tests.support.database import component, disk, host, now, ost, poll, source
@@ -96,6 +96,14 @@ def test_maintenance_does_not_count_but_is_told(client, ask, statuses, monkeypat
     )
     assert ask("reachable/oss1") == ask("lustre-health/oss1") == ("ok", "no problems but 1 in maintenance")
     assert "maintenance" not in ask("sources/oss2")[1]
+
+
+def test_a_paused_node_is_not_ok_and_not_down(statuses):
+    for name in ("oss1", "oss2"):
+        poll(name, time.time(), host(health="healthy"))
+    Pause.objects.create(node="oss1", by="admin", since=now())
+    for check, paused in (("lustre-health", "unknown"), ("sources", "unknown"), ("reachable", "warning")):
+        assert statuses(check, "oss1", "oss2") == [paused, "ok"]
 
 
 def test_being_blind_is_the_state_of_the_host_that_all_others_hang_from(ask):
