@@ -39,25 +39,17 @@ class Input:
 
 
 def parse(arguments: Namespace) -> int:
-    captures = Input(arguments.paths)
+    captures, last_path = Input(arguments.paths), None
     for capture in captures:
         records = _benchmark_records(capture.benchmark) if capture.benchmark else capture.report.records
         if capture.log:
             warn(f"{capture.path}: is a log, which has no values; `spiderops ingest` loads logs")
         elif arguments.json:
-            for record in records:
-                print(
-                    json.dumps(
-                        {
-                            "kind": record.kind,
-                            "id": record.id,
-                            "values": record.values,
-                            "file": str(capture.path),
-                        }
-                    )
-                )
+            _print_json(capture.path, records)
         elif records:
-            _print_table(capture.path, records)
+            if capture.path != last_path:
+                print(printable(str(last_path := capture.path)))
+            _print_table(records)
     return captures.status
 
 
@@ -71,13 +63,20 @@ def _benchmark_records(benchmark: Benchmark) -> list[Record]:
     return records
 
 
-def _print_table(path: Path, records: list[Record]) -> None:
-    print(printable(str(path)))
+def _print_json(path: Path, records: list[Record]) -> None:
+    file = str(path)
+    if rows := [{"kind": each.kind, "id": each.id, "values": each.values, "file": file} for each in records]:
+        # One call is far faster than one for each row. Quotes in strings are escaped, so only rows meet like this.
+        print(json.dumps(rows, check_circular=False)[1:-1].replace('}, {"kind": ', '}\n{"kind": '))
+
+
+def _print_table(records: list[Record]) -> None:
+    lines = []
     for record in records:
-        print(printable(f"  {record.kind}  " + " ".join(f"{name}={_show(value)}" for name, value in record.id.items())))
+        lines.append(f"  {record.kind}  " + " ".join(f"{name}={_show(value)}" for name, value in record.id.items()))
         width = max(map(len, record.values), default=0)
-        for name, value in record.values.items():
-            print(printable(f"    {name:<{width}}  {_show(value, grouped=True):>22}"))
+        lines += [f"    {name:<{width}}  {_show(value, grouped=True):>22}" for name, value in record.values.items()]
+    print("\n".join(line if line.isprintable() else printable(line) for line in lines))
 
 
 def _show(value: Value, *, grouped: bool = False) -> str:

@@ -1,30 +1,24 @@
 """Every key of the site file, with its default. docs/site-file.md describes them."""
 
 import datetime
-import re
 from collections import Counter
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import Field, model_validator
 
+from spiderops.site._access import Access
+from spiderops.site._capacity import Capacity
 from spiderops.site._controllers import ControllerGroup
 from spiderops.site._fields import Duration, Port, Secret, Section, ZoneName
 from spiderops.site._logs import Correlation, Syslog
 from spiderops.site._nagios import Nagios
-from spiderops.site._receivers import Receiver, Watchdog
+from spiderops.site._receivers import MailAddress, Receivers, Watchdog
 from spiderops.site._servers import Polling, ServerGroup, Ssh
 from spiderops.site._topology import Topology
 
 _DAY = 86400
 
 
-def _mail_address(text: str) -> str:
-    if not re.fullmatch(r"[\w.+=-]+@[\w.-]+", text):
-        raise ValueError(f'expected an address such as "storage@example.org", not {text!r}')
-    return text
-
-
-_Address = Annotated[str, AfterValidator(_mail_address)]
 _Fraction = Annotated[float, Field(gt=0, lt=1)]
 
 
@@ -43,14 +37,14 @@ class SlowDisks(Section):
 class Reports(Section):
     day: Literal["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"] = "monday"
     time: datetime.time = datetime.time(7)
-    to: tuple[_Address, ...] = ()
+    to: tuple[MailAddress, ...] = ()
 
 
 class Mail(Section):
     host: str = "localhost"
     port: Port = 25
     tls: Literal["none", "starttls", "implicit"] = "none"
-    sender: _Address = "spiderops@localhost"
+    sender: MailAddress = "spiderops@localhost"
     user: str | None = None
     password: Secret | None = None
 
@@ -90,9 +84,11 @@ class Site(Section):
     reports: Reports = Reports()
     mail: Mail = Mail()
     retention: Retention = Retention()
-    receivers: tuple[Receiver, ...] = ()
+    receivers: Receivers = ()
     watchdog: Watchdog = Watchdog()
     nagios: Nagios = Nagios()
+    access: Access = Access()
+    capacity: Capacity = Capacity()
     topology: Topology = Topology()
 
     @model_validator(mode="after")
