@@ -123,7 +123,8 @@ def test_paths_that_fail_or_vanish(server):
 
 
 def test_lustres_health_targets_and_mounts(server):
-    target = "obdfilter.fs-OST0000.recovery_status=\nstatus: {}\nost.OSS.ost_io.stats=\nreq_waittime 1 samples [usec] 1 1 1 1\n"
+    target = "obdfilter.fs-OST0000.recovery_status=\nstatus: {}\n"
+    target += "ost.OSS.ost_io.stats=\nreq_waittime 1 samples [usec] 1 1 1 1\n"
     server.program("lctl", "health_check=healthy\n" + target.format("COMPLETE"))
     server.write("mounts", "10.0.0.1@o2ib:/fs /mnt/my\\040fs lustre rw 0 0\n/dev/sda /scratch ext4 rw 0 0\n")
     assert said(check_lustre, "--target", "fs-OST0000", "--mount", "/mnt/my fs/", "--min-targets", 1)[0] == 0

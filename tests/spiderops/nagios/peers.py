@@ -24,7 +24,13 @@ _TEMPLATES = """
 define timeperiod {
     timeperiod_name always
     alias always
-%s
+    monday 00:00-24:00
+    tuesday 00:00-24:00
+    wednesday 00:00-24:00
+    thursday 00:00-24:00
+    friday 00:00-24:00
+    saturday 00:00-24:00
+    sunday 00:00-24:00
 }
 define command {
     command_name tell
@@ -39,7 +45,7 @@ define contact {
     host_notification_commands tell
     service_notification_commands tell
 }
-""" % "\n".join(f"    {day}day 00:00-24:00" for day in ("mon", "tues", "wednes", "thurs", "fri", "satur", "sun"))
+"""
 _TEMPLATES += "".join(
     f"define {kind} {{\nname generic-{kind}\nregister 0\ncontacts admin\ncheck_period always\n"
     "notification_period always\nnotification_interval 0\n}\n"
