@@ -14,8 +14,6 @@ _PACKAGES = ("nagios_checks", "collectors", "nagiosplugin")
 _UNUSED = ("collectors/benchmarks/", "collectors/logs/", "nagiosplugin/examples/", "nagios_checks/bundle.py")
 _OWN_FILES = {
     "__main__.py": b"from nagios_checks.__main__ import main\n\nmain()\n",
-    # `collectors.host` imports this compiled library to salvage broken JSON, which no plugin reads.
-    "pydantic_core.py": b"def from_json(*_, **__):\n    raise ValueError('broken JSON is not salvaged here')\n",
 }
 # The flags of a .pyc that is never compared with its source.
 _UNCHECKED = (1).to_bytes(4, "little")

@@ -10,6 +10,7 @@ from celery import Celery
 from celery.signals import beat_init, task_postrun
 
 _PERIOD_SECONDS = {
+    "spiderops.alerts.tasks.evaluate_alerts": 3,
     "spiderops.events.tasks.correlate": 2,
     "spiderops.events.tasks.expire_lines": 3600,
     "spiderops.inventory.tasks.worker_heartbeat": 10,
@@ -17,6 +18,7 @@ _PERIOD_SECONDS = {
     "spiderops.metrics.tasks.roll_up": 60,
     "spiderops.metrics.tasks.expire_samples": 600,
     "spiderops.notifications.tasks.expire_notifications": 600,
+    "spiderops.nagios.tasks.send_passive_results": 60,
     "spiderops.polling.tasks.forget_receipts": 600,
     "spiderops.reports.tasks.record_failures": 60,
     "spiderops.reports.tasks.weekly_report": 300,

@@ -5,8 +5,6 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from pydantic_core import from_json
-
 from collectors.records import Report, Value
 from collectors.text import count
 
@@ -76,7 +74,10 @@ def json_documents(text: str, file: str, report: Report) -> Iterator[tuple[Any, 
 
 def _salvage(beginning: str) -> Any:
     try:
+        # The Nagios plugins run without it.
+        from pydantic_core import from_json
+
         # What follows the last comma may be half a number.
         return from_json(beginning.rpartition(",")[0].encode(errors="replace"), allow_partial=True)
-    except ValueError:
+    except (ImportError, ValueError):
         return None

@@ -27,6 +27,17 @@ class Problem:
     part: str = ""
     #: Where this one differs from its rule.
     urgency: Urgency | None = None
+    #: It may be the cause of others, but is too fresh to raise an alert itself.
+    is_provisional: bool = False
+    #: The server or array that it is about, where there is no component.
+    node: str = ""
+
+    # Only in the list of open problems, where symptoms are folded under their cause.
+    alert_id: int | None = None
+    impact: str = ""
+    symptom_ids: tuple[int, ...] = ()
+    #: Why nobody is told: a maintenance window or a silence.
+    muted: str = ""
 
 
 @dataclass

@@ -2,6 +2,8 @@
 
 import argparse
 import contextlib
+import getpass
+import os
 import sys
 from typing import Protocol
 
@@ -38,3 +40,11 @@ def warn(message: str) -> None:
 
 def complain(message: str) -> None:
     say("spiderops: " + "\n".join(map(printable, message.split("\n"))))
+
+
+def person() -> str:
+    """The state folder belongs to a service account, so people get here through sudo."""
+    try:
+        return printable(os.environ.get("SUDO_USER") or getpass.getuser())
+    except (KeyError, OSError):
+        return f"uid {os.getuid()}"

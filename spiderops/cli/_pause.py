@@ -1,11 +1,9 @@
 """`spiderops pause` and `spiderops resume`."""
 
-import getpass
-import os
 from argparse import Namespace
 from datetime import UTC, datetime
 
-from spiderops.cli._console import AddCommand, UsageError, printable
+from spiderops.cli._console import AddCommand, UsageError, person, printable
 
 
 def declare(add: AddCommand) -> None:
@@ -31,7 +29,7 @@ def pause(arguments: Namespace) -> int:
 
         try:
             reason = printable(arguments.reason)[:500]
-            made = pauses.pause(arguments.nodes, by=_person(), reason=reason, seconds=seconds, now=datetime.now(UTC))
+            made = pauses.pause(arguments.nodes, by=person(), reason=reason, seconds=seconds, now=datetime.now(UTC))
         except ValueError as error:
             raise UsageError(str(error)) from error
     print(f"{fold(each.node for each in made)} {made[0]}")
@@ -51,11 +49,3 @@ def resume(arguments: Namespace) -> int:
             raise UsageError(str(error)) from error
     print(f"resumed {fold(resumed)}" if resumed else "nothing was paused")
     return 0
-
-
-def _person() -> str:
-    """The state folder belongs to a service account, so people get here through sudo."""
-    try:
-        return printable(os.environ.get("SUDO_USER") or getpass.getuser())
-    except (KeyError, OSError):
-        return f"uid {os.getuid()}"

@@ -178,3 +178,25 @@ class Heartbeat(models.Model):
     def parts_not_ready(cls) -> list[str]:
         ready = {beat.part for beat in cls.alive() if beat.details.get("ready", True)}
         return [part for part in cls.PARTS if part not in ready]
+
+
+class Maintenance(models.Model):
+    """Planned work on some components. What it causes alerts nobody, and stays out of baselines."""
+
+    #: As they were given.
+    names = models.TextField()
+    component_ids = models.JSONField()
+    #: Those, and all that lay beneath them when the window was made.
+    beneath_ids = models.JSONField()
+    by = models.TextField()
+    reason = models.TextField()
+    since = models.DateTimeField()
+    until = models.DateTimeField(db_index=True)
+    #: Empty if it ran out.
+    closed_by = models.TextField(blank=True)
+    #: What had not come back when it ended. None until then.
+    outstanding = models.JSONField(null=True)
+
+    @classmethod
+    def current(cls, now: datetime) -> "models.QuerySet[Maintenance]":
+        return cls.objects.filter(since__lte=now, until__gt=now).order_by("id")

@@ -23,7 +23,7 @@ def _duration(value: Any) -> float:
     return parse_duration(str(value))
 
 
-def _nodes(value: Any) -> tuple[str, ...]:
+def expand_nodes(value: Any) -> tuple[str, ...]:
     patterns = value if isinstance(value, list) else [value]
     expected = f'expected a node set such as "oss[001-288]", not {value!r}'
     if not all(isinstance(pattern, str) and pattern.strip() for pattern in patterns) or not patterns:
@@ -60,7 +60,7 @@ def _zone(name: str) -> str:
 
 
 Duration = Annotated[float, BeforeValidator(_duration)]
-Nodes = Annotated[tuple[str, ...], BeforeValidator(_nodes)]
+Nodes = Annotated[tuple[str, ...], BeforeValidator(expand_nodes)]
 #: Relative to the site file.
 ExistingFile = Annotated[Path, AfterValidator(_existing_file)]
 ZoneName = Annotated[str, AfterValidator(_zone)]

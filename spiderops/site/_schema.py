@@ -7,6 +7,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from spiderops.site._access import Access
+from spiderops.site._alerts import Alerts
 from spiderops.site._capacity import Capacity
 from spiderops.site._controllers import ControllerGroup
 from spiderops.site._fields import Duration, Port, Secret, Section, ZoneName
@@ -85,6 +86,7 @@ class Site(Section):
     mail: Mail = Mail()
     retention: Retention = Retention()
     receivers: Receivers = ()
+    alerts: Alerts = Alerts()
     watchdog: Watchdog = Watchdog()
     nagios: Nagios = Nagios()
     access: Access = Access()
@@ -97,6 +99,14 @@ class Site(Section):
         for node, times in Counter(node for group in groups for node in group.nodes).items():
             if times > 1:
                 raise ValueError(f"servers, controllers: expected each node once, but {node} is in {times} groups")
+        return self
+
+    @model_validator(mode="after")
+    def _routes_lead_to_receivers(self) -> Self:
+        names = [receiver.name for receiver in self.receivers]
+        for name in (name for route in self.alerts.routes for name in (*route.receivers, *route.escalate_to)):
+            if name not in names:
+                raise ValueError(f"alerts.routes: expected one of the receivers ({', '.join(names)}), not {name!r}")
         return self
 
     def ssh_for(self, group: ServerGroup) -> Ssh:

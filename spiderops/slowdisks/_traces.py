@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spiderops.inventory.identity import IN_SLOT, MEMBER_OF, OWNED_BY, PART_OF
-from spiderops.inventory.models import Component, Reading
+from spiderops.inventory.models import Component, Maintenance, Reading
 from spiderops.inventory.topology import ancestors_of_kind, current_links
 from spiderops.metrics.families import FAMILIES, HOURLY
 from spiderops.slowdisks.detection import Member, Trace
@@ -101,6 +101,7 @@ def _trace(family: str, ids: list[int], members: list[Member], groups: dict[int,
             hours = np.frombuffer(packed, _PACKED)
             for name, grid in grids.items():
                 grid[rows[number], hours["hour"]] = hours[name]
+    _leave_out_maintenance(grids["latency"], rows, groups, span)
     impaired = _impaired_hours(span)
     rebuilding = np.zeros((len(ids), _HOURS), bool)
     for number, row in rows.items():
@@ -115,6 +116,18 @@ def _trace(family: str, ids: list[int], members: list[Member], groups: dict[int,
         operations_per_second=grids["operations"],
         bytes_per_second=grids["bytes"],
     )
+
+
+def _leave_out_maintenance(
+    latency: NDArray[np.float32], rows: dict[int, int], groups: dict[int, int], span: dict[str, datetime]
+) -> None:
+    """Work on a server or controller slows the RAID groups behind it, and says nothing of their disks."""
+    for window in Maintenance.objects.filter(since__lt=span["end"], until__gt=span["start"]):
+        touched = set(window.beneath_ids)
+        touched |= set(ancestors_of_kind(touched, "raid_group").values())
+        first, last = ((time - span["start"]) / timedelta(hours=1) for time in (window.since, window.until))
+        covered = [row for number, row in rows.items() if number in touched or groups.get(number) in touched]
+        latency[covered, max(0, math.floor(first)) : math.ceil(last)] = np.nan
 
 
 def _impaired_hours(span: dict[str, datetime]) -> dict[int, NDArray[np.bool_]]:

@@ -1,20 +1,36 @@
 """Every check and rule by its name. The names are in sites' configuration, so they stay."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 
-from spiderops.alerts.checks import _analysis, _arrays, _capacity, _fabric, _hosts, _lustre, _monitoring
+from spiderops.alerts.checks import _analysis, _arrays, _capacity, _fabric, _hosts, _lustre, _monitoring, _site_rules
+from spiderops.alerts.models import Evaluation
 from spiderops.alerts.results import RANKS, Problem
 from spiderops.alerts.rules import Check, Rule
+from spiderops.site import Site
 
 CHECKS: dict[str, Check] = {
     check.name: check
-    for subject in (_analysis, _lustre, _arrays, _hosts, _fabric, _capacity, _monitoring)
+    for subject in (_analysis, _lustre, _arrays, _hosts, _fabric, _capacity, _site_rules, _monitoring)
     for check in subject.CHECKS
 }
 RULES: dict[str, Rule] = {rule.name: rule for check in CHECKS.values() for rule in check.rules}
 
+_FRESH = timedelta(seconds=45)
+
+
+def rules_of(site: Site) -> dict[str, Rule]:
+    """With the site's own."""
+    return {rule.name: rule for rule in _site_rules.site_rules(site)} | RULES
+
 
 def open_problems(now: datetime) -> list[tuple[str, Problem]]:
-    """What all checks find, with the name of each one's check, worst first."""
+    """What all checks find, with the name of each one's check, worst first.
+
+    They are those of the worker's latest round, with symptoms folded. Without a worker, the checks are run here.
+    """
+    for stored in Evaluation.objects.filter(finished_at__range=(now - _FRESH, now + _FRESH)).values_list(
+        "problems", flat=True
+    ):
+        return [(row.pop("check"), Problem(**row | {"symptom_ids": tuple(row["symptom_ids"])})) for row in stored]
     found = [(name, each) for name, check in CHECKS.items() for each in check(now).problems if not each.is_echo]
     return sorted(found, key=lambda pair: -RANKS[pair[1].status])

@@ -5,8 +5,9 @@ from datetime import timedelta
 from django.db.models import Max
 
 from spiderops.alerts.checks._readings import ago
+from spiderops.alerts.engine import INCIDENT
 from spiderops.alerts.results import Problem, Result
-from spiderops.alerts.rules import Check, Context
+from spiderops.alerts.rules import Check, Context, Rule
 from spiderops.events.models import Incident, LineBatch
 from spiderops.inventory.models import Component, Heartbeat
 from spiderops.inventory.topology import beneath
@@ -15,6 +16,40 @@ from spiderops.slowdisks.models import Replacement, SlowPart, Verdict
 
 _MAX_CORRELATION_LAG = timedelta(minutes=2)
 _MAX_VERDICT_AGE = timedelta(hours=3)
+
+LOG_INCIDENT = Rule(
+    name=INCIDENT,
+    urgency="page",
+    meaning="The logs show a fault. It pages only if it is critical for servers, storage or several clients.",
+    advice="The incident has its own next step.",
+    # Polling gets a turn to find the cause, and pieces of one incident to come together.
+    hold=15,
+)
+CORRELATION_BEHIND = Rule(
+    name="correlation-behind",
+    urgency="ticket",
+    meaning="Log lines are stored, but wait minutes to be correlated.",
+    advice="See the worker's log.",
+    hold=600,
+)
+SLOW_DISK = Rule(
+    name="slow-disk",
+    urgency="ticket",
+    meaning="A disk has been slower than its peers for long enough to be sure.",
+    advice="Replace it when its turn comes on the Replacements page.",
+)
+SLOW_TARGET = Rule(
+    name="slow-target",
+    urgency="ticket",
+    meaning="An OST is slower than its peers, and none of its disks explains it.",
+    advice="Check its controller, paths and fullness.",
+)
+SLOW_PART = Rule(
+    name="slow-part",
+    urgency="ticket",
+    meaning="All disks of an enclosure, controller or path are slow.",
+    advice="Check it and its cables, not its disks.",
+)
 
 
 def check_incidents(context: Context) -> Result:
@@ -25,14 +60,16 @@ def check_incidents(context: Context) -> Result:
             each.summary,
             each.advice,
             incident_id=each.id,
+            rule=INCIDENT,
+            part=str(each.id),
         )
-        for each in Incident.objects.filter(status="open").order_by("-start")
+        for each in Incident.objects.filter(status="open").exclude(severity="info").defer("evidence").order_by("-start")
     ]
     # Silence means nothing while nobody listens.
     if stopped := [part for part in Heartbeat.parts_not_ready() if part != "poller"]:
         problems.append(Problem("unknown", f"logs are not watched: no {' and no '.join(stopped)}", is_echo=True))
     elif LineBatch.pending().filter(received_at__lt=now - _MAX_CORRELATION_LAG).exists():
-        problems.append(Problem("unknown", "correlation is minutes behind the logs", "See the worker's log."))
+        problems.append(CORRELATION_BEHIND.problem("unknown", "correlation is minutes behind the logs"))
     return Result("incidents", None, problems)
 
 
@@ -46,7 +83,7 @@ def check_slow_disks(context: Context) -> Result:
     shared = SlowPart.objects.exclude(kind__in=SlowPart.CLASSES).order_by("-slower_by")
     for cause in shared:
         text = f"{cause.kind} {cause.name} slows its {cause.disks} disks by {cause.slower_by:.0%}"
-        problems.append(Problem("warning", text, "Check it and its cables, not its disks.", cause.component_id))
+        problems.append(SLOW_PART.problem("warning", text, cause.component_id, part=cause.name))
     explained |= _targets_behind([cause.component_id for cause in shared if cause.component_id])
     # Someone has decided to live with these.
     dismissed = Replacement.objects.filter(status="dismissed").exclude(
@@ -56,12 +93,9 @@ def check_slow_disks(context: Context) -> Result:
     for verdict in (each for each in slow if each.component_id not in accepted):
         part, slower = verdict.component, f"is {verdict.slower_by:.0%} slower than its peers"
         if part.id in places:
-            advice = "Replace it when its turn comes on the Replacements page."
-            problems.append(Problem("warning", f"disk {part} {places[part.id]} {slower}", advice, part.id))
+            problems.append(SLOW_DISK.problem("warning", f"disk {part} {places[part.id]} {slower}", part.id))
         elif part.name not in explained:
-            problems.append(
-                Problem("warning", f"{part} {slower}", "Check its controller, paths and fullness.", part.id)
-            )
+            problems.append(SLOW_TARGET.problem("warning", f"{part} {slower}", part.id))
     judged_at = verdicts.aggregate(latest=Max("judged_at"))["latest"]
     if judged_at and now - judged_at > _MAX_VERDICT_AGE:
         problems.append(Problem("unknown", f"disks were last binned {ago(judged_at, now)}", "See the worker's log."))
@@ -77,6 +111,6 @@ def _targets_behind(parts: list[int]) -> set[str]:
 
 
 CHECKS = (
-    Check("incidents", check_incidents, ()),
-    Check("slow-disks", check_slow_disks, ()),
+    Check("incidents", check_incidents, (LOG_INCIDENT, CORRELATION_BEHIND)),
+    Check("slow-disks", check_slow_disks, (SLOW_DISK, SLOW_TARGET, SLOW_PART)),
 )

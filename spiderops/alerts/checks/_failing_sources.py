@@ -1,7 +1,7 @@
 """Whether a node is down, or only some of its sources fail."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from itertools import groupby
 
@@ -64,7 +64,12 @@ class _Node:
 
 def source_problems(sources: list[Source], now: datetime) -> list[Problem]:
     """`sources` are all those of some nodes, in order of node."""
-    return [problem for node in _nodes(sources, now) for problem in _node_problems(node, now)] if sources else []
+    found = [(node, each) for node in (_nodes(sources, now) if sources else ()) for each in _node_problems(node, now)]
+    # A node that has never answered has no component to tell its problems from another's.
+    return [
+        replace(each, node=node.name, part=each.part if node.component_id else f"{node.name} {each.part}")
+        for node, each in found
+    ]
 
 
 def _nodes(sources: list[Source], now: datetime) -> Iterator[_Node]:
@@ -182,10 +187,11 @@ def _whole_node_problem(node: _Node, failing: list[Source], latest: list[Source]
     first = max(stale or latest, key=lambda source: source.last_success or _NEVER)
     reach = _REACH.get(_reach(node, failing))
     text = f"{node.name} ({_named(failing)}) {_silence(first, now)}{f', and {reach}' if reach else ''}: {_cause(first)}"
-    if not stale:
-        # No rule: it answers again, or it is `source-down` within three intervals.
-        return Problem("warning", text, component_id=node.component_id)
-    return SOURCE_DOWN.problem("critical", text, node.component_id, advice=_down_advice(node, failing))
+    problem = SOURCE_DOWN.problem(
+        "critical" if stale else "warning", text, node.component_id, advice=_down_advice(node, failing)
+    )
+    # It answers again, or it is down within three intervals.
+    return replace(problem, is_provisional=not stale)
 
 
 def _down_advice(node: _Node, failing: list[Source]) -> str:

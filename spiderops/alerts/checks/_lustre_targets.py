@@ -171,7 +171,7 @@ def check_failover(context: Context) -> Result:
         {
             "relation": SERVED_BY,
             "month": context.now - timedelta(days=30),
-            "stay": timedelta(days=context.lowest_limit(FAILED_OVER, "days")),
+            "stay": timedelta(days=min(context.limits(FAILED_OVER, "days"))),
         },
     )
     homes = Component.objects.filter(retired_at=None).in_bulk({home for _, home, _, _ in moved})

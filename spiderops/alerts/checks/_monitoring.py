@@ -1,15 +1,18 @@
 """Checks on whether SpiderOps can see."""
 
-from datetime import timedelta
+from dataclasses import replace
+from datetime import datetime, timedelta
 
 from django.db.models import DurationField, ExpressionWrapper, F
 
 from collectors.reachability import REACHABILITY
+from spiderops.alerts._covering import covered_problems
 from spiderops.alerts.checks._failing_sources import SOURCE_DOWN, SOURCE_FAILING, SOURCE_FLAWED, source_problems
-from spiderops.alerts.results import Result
+from spiderops.alerts.results import Problem, Result
 from spiderops.alerts.rules import Check, Context, Rule
-from spiderops.inventory.models import Heartbeat, Pause, Source
+from spiderops.inventory.models import Heartbeat, Maintenance, Pause, Source
 from spiderops.nodesets import fold
+from spiderops.notifications.outbox import troubles
 from spiderops.polling.pauses import grouped
 from spiderops.times import iso
 
@@ -34,6 +37,41 @@ DROPPED_DATA = Rule(
     meaning="A spool was full, or the database refused a batch.",
     advice="See the part's log in the state folder.",
 )
+CANNOT_SEE = Rule(
+    name="cannot-see",
+    urgency="page",
+    meaning="Most servers and arrays have stopped answering at once. The file system may well be fine.",
+    advice="Check the management network, and SpiderOps' own link, key and name service.",
+)
+UNDELIVERED = Rule(
+    name="notifications-failing",
+    urgency="page",
+    meaning="A receiver does not get its notifications, so a page may go unheard.",
+    advice="The Notifications page has the error and a test button.",
+)
+PASSIVE_RESULTS = Rule(
+    name="nagios-results-failing",
+    urgency="ticket",
+    meaning="Passive results do not reach Nagios or Icinga.",
+    advice="Check that it runs, and `[nagios]` in the site file.",
+    hold=300,
+)
+LOG_UNREADABLE = Rule(
+    name="log-file-unreadable",
+    urgency="ticket",
+    meaning="A file in `syslog.follow` cannot be read.",
+    advice="Let SpiderOps' user read it, also after it is rotated.",
+    hold=300,
+)
+CHECK_FAILED = Rule(
+    name="check-failing",
+    urgency="page",
+    meaning="A check raises an error, so what it watches is unwatched.",
+    advice="See logs/worker.log in the state folder.",
+    hold=300,
+)
+
+_LEAST_SILENT_NODES = 3
 
 
 def check_sources(context: Context) -> Result:
@@ -49,7 +87,23 @@ def check_sources(context: Context) -> Result:
         error="", warnings=[], last_success__isnull=False, last_success__gte=now - lifetime
     ).values("node")
     sources = polled.filter(node__in=troubled).exclude(node__in=paused.values("node")).order_by("node", "collector")
-    return Result("sources", polled.count(), problems + source_problems(list(sources), now))
+    failing = source_problems(list(sources), now)
+    nodes = polled.exclude(node__in=paused.values("node")).values("node").distinct().count()
+    return Result("sources", polled.count(), [*_blindness(failing, nodes, now), *problems, *failing])
+
+
+def _blindness(problems: list[Problem], nodes: int, now: datetime) -> list[Problem]:
+    silent = [each for each in problems if each.rule == SOURCE_DOWN.name]
+    if len(silent) >= _LEAST_SILENT_NODES:
+        planned = covered_problems(silent, list(Maintenance.current(now)), now)
+        silent, nodes = [each for each in silent if each not in planned], nodes - len(planned)
+    if len(silent) < _LEAST_SILENT_NODES or 2 * len(silent) <= nodes:
+        return []
+    text = f"SpiderOps cannot see: {len(silent)} of {nodes} servers and arrays do not answer"
+    is_provisional = all(each.is_provisional for each in silent)
+    return [
+        replace(CANNOT_SEE.problem("warning" if is_provisional else "critical", text), is_provisional=is_provisional)
+    ]
 
 
 def _is(nodes: list[str]) -> str:
@@ -68,10 +122,21 @@ def check_own_parts(context: Context) -> Result:
         DROPPED_DATA.problem("warning", f"the SpiderOps {part} has dropped data", part=part, advice=advice(part))
         for part in sorted({beat.part for beat in Heartbeat.alive() if beat.details.get("dropped")})
     ]
+    problems += [UNDELIVERED.problem("critical", text, part=name) for name, text in troubles(context.now, context.site)]
+    for beat in Heartbeat.alive(180):
+        if beat.part == "nagios" and beat.details.get("error"):
+            text = f"results do not reach {beat.instance}: {beat.details['error']}"
+            problems.append(PASSIVE_RESULTS.problem("warning", text, part=beat.instance))
+        for path, reason in beat.details.get("unreadable", {}).items():
+            problems.append(LOG_UNREADABLE.problem("warning", f"cannot follow {path}: {reason}", part=path))
     return Result("SpiderOps processes", len(Heartbeat.PARTS), problems)
 
 
 CHECKS = (
-    Check("sources", check_sources, (SOURCE_DOWN, SOURCE_FAILING, SOURCE_FLAWED, POLLING_PAUSED)),
-    Check("spiderops", check_own_parts, (PART_DOWN, DROPPED_DATA)),
+    Check("sources", check_sources, (CANNOT_SEE, SOURCE_DOWN, SOURCE_FAILING, SOURCE_FLAWED, POLLING_PAUSED)),
+    Check(
+        "spiderops",
+        check_own_parts,
+        (PART_DOWN, DROPPED_DATA, UNDELIVERED, PASSIVE_RESULTS, LOG_UNREADABLE, CHECK_FAILED),
+    ),
 )

@@ -30,7 +30,7 @@ def staleness(readings: QuerySet[Reading], now: datetime, collectors: list[str])
     oldest = dict(readings.filter(missing_since=None).values_list("source_id").annotate(Min("seen_at")))
     silent = Source.objects.filter(mode="polled", collector__in=collectors, last_success=None).order_by("node")
     problems = [
-        Problem("unknown", f"{source} has never answered", is_echo=True)
+        Problem("unknown", f"{source} has never answered", is_echo=True, node=source.node)
         for source in silent
         if not source.is_deferred(now)
     ]
@@ -38,9 +38,13 @@ def staleness(readings: QuerySet[Reading], now: datetime, collectors: list[str])
     for source in Source.objects.filter(id__in=oldest).order_by("node"):
         seen_at = oldest[source.id]
         if source.mode == "polled" and source.node in pauses:
-            problems.append(Problem("unknown", f"{source} is {pauses[source.node]}", is_echo=True))
+            problems.append(Problem("unknown", f"{source} is {pauses[source.node]}", is_echo=True, node=source.node))
         elif (now - seen_at).total_seconds() > source.stale_after_seconds:
             advice = "See the Sources page. If the node is gone for good, retire it."
             is_echo = source.mode == "polled" and bool(source.error or source.warnings or source.is_stale(now))
-            problems.append(Problem("unknown", f"{source} has data from {ago(seen_at, now)}", advice, is_echo=is_echo))
+            problems.append(
+                Problem(
+                    "unknown", f"{source} has data from {ago(seen_at, now)}", advice, is_echo=is_echo, node=source.node
+                )
+            )
     return problems

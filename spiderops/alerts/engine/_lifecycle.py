@@ -1,0 +1,136 @@
+"""When a fault becomes an alert, and when that ends."""
+
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any
+
+from spiderops.alerts.engine._folding import fold
+from spiderops.alerts.engine._types import INCIDENT, Condition, Fault, Place
+from spiderops.alerts.results import Urgency
+
+# One more poll, so that the first symptom does not page before its cause can be seen.
+_SETTLE_SECONDS = 10
+_CLEAR_SECONDS = 30
+# Once their cause has cleared, symptoms get two rounds of the slower sources to follow.
+_ORPHAN_SECONDS = 150
+# What comes back within this time is flapping. Each return quadruples the calm that it takes to resolve.
+_FLAP_SECONDS = 3600
+_LONGEST_CALM = 3600
+
+
+@dataclass
+class Memory:
+    conditions: dict[str, Condition] = field(default_factory=dict)
+    #: For each alert that is open: the key of its cause.
+    causes: dict[str, str] = field(default_factory=dict)
+    #: For each condition that has had an alert lately: when those ended.
+    endings: dict[str, list[float]] = field(default_factory=dict)
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> "Memory":
+        rows = stored.get("conditions", {})
+        conditions = {key: Condition(**row | {"place": Place(**row["place"])}) for key, row in rows.items()}
+        return cls(conditions, stored.get("causes", {}), stored.get("endings", {}))
+
+
+@dataclass
+class Episode:
+    """A fault, and its alert if it has one."""
+
+    fault: Fault
+    key: str = ""
+    urgency: Urgency = "ticket"
+    #: Why nobody is to be told.
+    muted: str = ""
+    #: Nothing in it is found any more. It is only waiting to be sure.
+    is_clearing: bool = False
+    #: The keys of other alerts that have turned out to be this one.
+    absorbed: list[str] = field(default_factory=list)
+
+
+def advance(
+    memory: Memory,
+    found: Iterable[Condition],
+    now: float,
+    *,
+    unjudged_checks: Collection[str],
+    preference: Callable[[str], Any],
+    new_key: Callable[[], str],
+) -> list[Episode]:
+    """One round. An alert whose key is in no episode has ended.
+
+    Where alerts merge, the one with the least `preference` goes on.
+    """
+    _track(memory, found, now, unjudged_checks)
+    episodes = [_episode(fault, memory, now, preference) for fault in fold(list(memory.conditions.values()))]
+    memory.causes = {}
+    for episode in episodes:
+        members, cause = episode.fault.members, episode.fault.cause
+        firing = [each for each in members if _is_firing(each, now)]
+        if not episode.key and any(each.seen_at == now for each in firing):
+            episode.key = new_key()
+        audible = [] if cause.muted else [each for each in firing if not each.muted]
+        episode.urgency = "page" if any(each.urgency == "page" for each in audible or firing) else "ticket"
+        episode.muted = "" if audible else next((each.muted for each in members if each.muted), "")
+        episode.is_clearing = all(each.seen_at < now for each in members)
+        for each in members:
+            each.alert = episode.key
+        if episode.key:
+            # Only a cause that is sure, and was polled, can end its alert by clearing.
+            memory.causes[episode.key] = cause.key if cause.is_ripe and cause.rule != INCIDENT else ""
+    return episodes
+
+
+def _track(memory: Memory, found: Iterable[Condition], now: float, unjudged_checks: Collection[str]) -> None:
+    before, current = memory.conditions, {}
+    for each in found:
+        old = before.get(each.key) or replace(each, since=now)
+        kept = {name: getattr(old, name) for name in ("since", "is_ripe", "alert", "orphaned_at")}
+        current[each.key] = each = replace(each, seen_at=now, **kept)
+        each.is_ripe |= not each.is_provisional and now >= each.since + max(each.hold, _SETTLE_SECONDS)
+    # What cannot be seen has not been seen to clear.
+    blind = {each.place.node for each in current.values() if each.rule == "source-down"}
+    for key in before.keys() - current.keys():
+        old, endings = before[key], memory.endings.get(key, [])
+        is_unseen = old.check in unjudged_checks or (
+            old.place.node in blind and old.check not in ("sources", "incidents")
+        )
+        calm = min(_CLEAR_SECONDS * 4 ** min(len(endings), 9), _LONGEST_CALM) if old.is_ripe else 0
+        if old.is_ripe and is_unseen:
+            current[key] = replace(old, seen_at=now)
+        elif old.alert and now < old.seen_at + calm:
+            current[key] = old
+        elif old.alert and old.is_ripe:
+            memory.endings[key] = [*endings, now]
+    memory.conditions = current
+    memory.endings = {
+        key: times for key, times in memory.endings.items() if key in current or times[-1] > now - _FLAP_SECONDS
+    }
+
+
+def _episode(fault: Fault, memory: Memory, now: float, preference: Callable[[str], Any]) -> Episode:
+    keys, going_on = {each.key for each in fault.members}, []
+    for alert in {each.alert for each in fault.members if each.alert in memory.causes}:
+        cause = memory.causes[alert]
+        if cause in memory.conditions:
+            # Where a fault splits, its alert stays with the cause.
+            is_ours = cause in keys
+        else:
+            is_ours = not cause or cause.startswith(f"{fault.cause.rule} ")
+            for each in () if is_ours else fault.members:
+                each.orphaned_at = now if each.alert == alert else each.orphaned_at
+        if is_ours:
+            going_on.append(alert)
+    going_on.sort(key=preference)
+    for alert in going_on:
+        del memory.causes[alert]
+    return Episode(fault, going_on[0], absorbed=going_on[1:]) if going_on else Episode(fault)
+
+
+def _is_firing(condition: Condition, now: float) -> bool:
+    """An incident stays open long after its last line, so only new lines show that it outlives its cause."""
+    sign = condition.seen_at if condition.last_sign is None else condition.last_sign
+    return condition.is_ripe and (condition.orphaned_at is None or sign > condition.orphaned_at + _ORPHAN_SECONDS)

@@ -1,0 +1,108 @@
+"""From the simulator's faults, over SSH, HTTPS and syslog lines, to the notifications that they give."""
+
+import time
+from types import SimpleNamespace
+
+import pytest
+
+from spiderops.alerts.checks import CHECKS
+from spiderops.alerts.maintenance import close_window, open_window
+from spiderops.cli._demo import _different_ports
+from spiderops.simulator import Ports, _faults, _simulator, prepare_site
+from spiderops.simulator._faults import FAULT_KINDS
+from spiderops.simulator._layout import LAYOUTS
+from spiderops.site import load_site
+from tests.support.watching import Watch, sent
+
+SERIALS = LAYOUTS["small"].serials
+# Often while a fault unfolds, then past every hold time.
+UNFOLDING = (10, 10, 15, 15, 30, 60, 200, 1000, 3700, 3700, 100)
+
+# Faults that happen together, each with the urgency and subject of its one notification.
+SCENES = {
+    "servers": {
+        ("server-down", "oss1"): ("page", "oss1"),
+        ("target-read-only", "atlas1-OST000c"): ("page", "oss3"),
+        ("lctl-hang", "oss5"): ("page", "oss5"),
+        ("router-down", "rtr2"): ("ticket", "rtr2"),
+        ("link-errors", "oss7"): ("ticket", "oss7"),
+        ("server-power-supply-failed", "oss8"): ("ticket", "oss8"),
+        ("changelog-backlog", "atlas1-MDT0000"): ("ticket", "atlas1-MDT0000"),
+        ("inodes-exhausted", "atlas2-MDT0000"): ("page", "atlas2-MDT0000"),
+        ("disk-failed", SERIALS[0]): ("ticket", SERIALS[0]),
+        ("fan-failed", "ef2/tray1"): ("ticket", "ef2"),
+        ("no-spares", "ef3"): ("ticket", "ef3"),
+        ("power-supply-failed", "ef4/tray2"): ("ticket", "ef4"),
+        ("drift", "oss6"): ("ticket", "oss6"),
+    },
+    "arrays": {
+        ("array-down", "ef1"): ("page", "ef1"),
+        ("controller-failed", "ef2/A"): ("page", "ef2"),
+        ("battery-failed", "ef3/B"): ("ticket", "ef3"),
+        ("enclosure-path-lost", "ef4/tray1"): ("ticket", "ef4"),
+        ("path-lost", "oss5"): ("ticket", "oss5"),
+        ("resource-failed", "oss7"): ("ticket", "oss7"),
+        ("link-degraded", "oss8"): ("ticket", "oss8"),
+        ("ost-full", "atlas2-OST0008"): ("page", "atlas2-OST0008"),
+        ("mds-overloaded", "atlas1-MDT0000"): ("ticket", "mds1"),
+    },
+    "the rest": {
+        ("recovery-stuck", "atlas1-OST0001"): ("page", "atlas1-OST0001"),
+        ("rebuild-stalled", "atlas1-OST000d"): ("ticket", "ef2"),
+        ("overheating", "ef3/tray1"): ("page", "ef3"),
+    },
+    "blind": {("management-network-down", "small"): ("page", "cannot-see")},
+}
+
+
+@pytest.fixture
+def watch(db, tmp_path, monkeypatch):
+    site = load_site(prepare_site(tmp_path, "small", Ports(*_different_ports(3, besides=0))))
+    monkeypatch.setattr(_simulator, "time", SimpleNamespace(time=lambda: time.time() - 2 * 86400))
+    simulator = _simulator.Simulator(tmp_path)
+    monkeypatch.setattr(_faults, "time", SimpleNamespace(time=lambda: simulator.world.now))
+    simulator.site = site.model_copy(update={"polling": site.polling.model_copy(update={"timeout": 5})})
+    try:
+        yield Watch(simulator)
+    finally:
+        simulator.close()
+
+
+def test_every_kind_of_fault_is_in_a_scene():
+    # A replacement is the end of a fault.
+    assert {kind for scene in SCENES.values() for kind, _ in scene} == FAULT_KINDS.keys() - {"disk-replaced"}
+
+
+@pytest.mark.parametrize("scene", SCENES)
+def test_each_fault_gives_one_notification_of_the_urgency_it_deserves_and_one_resolve(watch, scene):
+    for fault in SCENES[scene]:
+        watch.simulator.faults.inject(*fault)
+    watch.wait(*UNFOLDING)
+    triggers = sent("trigger")
+    told = sorted((each["urgency"], each["subject"].replace("/", " ").split()[0]) for each in triggers)
+    assert told == sorted(SCENES[scene].values()), "\n".join(each["summary"] for each in triggers)
+    assert all(each["next_step"] for each in triggers) and sent("resolve") == []
+    watch.simulator.faults.clear()
+    watch.wait(10, 30, 60, 100, 300, 1000)
+    assert [each["summary"] for each in sent("trigger")[len(triggers) :]] == []
+    assert sorted(each["key"] for each in sent("resolve")) == sorted(each["key"] for each in triggers)
+
+
+def test_a_healthy_day_with_bursts_and_stragglers_gives_none(watch):
+    for _ in range(6):
+        watch.wait(4 * 3600 - 190, 10, 180)
+    assert sent() == []
+
+
+def test_a_window_covers_the_failover_reaches_nagios_and_lists_what_did_not_come_back(watch):
+    window = open_window("oss1", by="me", reason="new memory", seconds=7200, since=watch.now)
+    watch.simulator.faults.inject("server-down", "oss1")
+    watch.wait(10, 20, 60, 400)
+    assert sent() == []
+    for name in ("sources", "lustre-health", "lustre-failover", "pacemaker"):
+        result = CHECKS[name](watch.now)
+        assert (result.problems, bool(result.in_maintenance)) == ([], True)
+    outstanding = close_window(window, by="me", site=watch.site, now=watch.now).outstanding
+    assert outstanding[0]["component"] == "oss1" and any("has failed over to oss2" in x["text"] for x in outstanding)
+    watch.wait(10)
+    assert [(each["urgency"], each["subject"]) for each in sent()] == [("page", "oss1")]
