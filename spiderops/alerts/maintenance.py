@@ -56,7 +56,9 @@ def close_window(window: Maintenance, *, by: str, site: Site, now: datetime) -> 
 
 
 def settle_ended(problems: Sequence[Problem], now: datetime) -> None:
-    for window in Maintenance.objects.select_for_update(skip_locked=True).filter(until__lte=now, outstanding=None):
+    for window in Maintenance.objects.select_for_update(skip_locked=True).filter(
+        until__lte=now, outstanding__isnull=True
+    ):
         _note_outstanding(window, problems, now)
 
 

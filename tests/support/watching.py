@@ -8,7 +8,6 @@ from spiderops.events.incidents import correlate_pending
 from spiderops.events.store import Lines, LineStore
 from spiderops.inventory.models import Heartbeat
 from spiderops.inventory.tasks import link_targets_to_volumes
-from spiderops.metrics.rollups import roll_up
 from spiderops.notifications.models import Notification
 from spiderops.polling import _leases
 from spiderops.polling._controllers import controller_polls
@@ -64,7 +63,6 @@ class Watch:
         for part in Heartbeat.PARTS:
             Heartbeat.beat(part, "poller")
         commit(batches, poller="poller")
-        roll_up()
         unsent = self.simulator._unsent
         self._lines.store(Lines(received_at=now, lines=[("", unsent.popleft().rstrip()) for _ in range(len(unsent))]))
         correlate_pending(self.site, self.now)

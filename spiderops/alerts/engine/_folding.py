@@ -21,7 +21,7 @@ def _depth(condition: Condition) -> int:
 
 
 def fold(conditions: Sequence[Condition]) -> list[Fault]:
-    ordered = sorted(conditions, key=lambda each: (_depth(each), each.since, each.key))
+    ordered = sorted(conditions, key=lambda each: (_depth(each), each.since, each.place.name, each.key))
     positions = {condition: position for position, condition in enumerate(ordered)}
     leaders = list(range(len(ordered)))
 

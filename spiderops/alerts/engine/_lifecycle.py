@@ -91,6 +91,8 @@ def _track(memory: Memory, found: Iterable[Condition], now: float, unjudged_chec
         kept = {name: getattr(old, name) for name in ("since", "is_ripe", "alert", "orphaned_at")}
         current[each.key] = each = replace(each, seen_at=now, **kept)
         each.is_ripe |= not each.is_provisional and now >= each.since + max(each.hold, _SETTLE_SECONDS)
+    # A rebuild that stalls, or errors that fill their counter, are the same fault under another rule.
+    successors = {_subject(each): each for each in current.values() if each.key not in before}
     # What cannot be seen has not been seen to clear.
     blind = {each.place.node for each in current.values() if each.rule == "source-down"}
     for key in before.keys() - current.keys():
@@ -99,7 +101,11 @@ def _track(memory: Memory, found: Iterable[Condition], now: float, unjudged_chec
             old.place.node in blind and old.check not in ("sources", "incidents")
         )
         calm = min(_CLEAR_SECONDS * 4 ** min(len(endings), 9), _LONGEST_CALM) if old.is_ripe else 0
-        if old.is_ripe and is_unseen:
+        if old.alert and old.component_id and (successor := successors.pop(_subject(old), None)):
+            successor.alert, successor.since = old.alert, old.since
+            if memory.causes.get(old.alert) == key:
+                memory.causes[old.alert] = ""
+        elif old.is_ripe and is_unseen:
             current[key] = replace(old, seen_at=now)
         elif old.alert and now < old.seen_at + calm:
             current[key] = old
@@ -109,6 +115,12 @@ def _track(memory: Memory, found: Iterable[Condition], now: float, unjudged_chec
     memory.endings = {
         key: times for key, times in memory.endings.items() if key in current or times[-1] > now - _FLAP_SECONDS
     }
+
+
+def _subject(condition: Condition) -> tuple[object, ...]:
+    place = condition.place
+    in_group = place.kind in ("disk", "raid_group", "volume") and place.targets
+    return (condition.check, *place.targets) if in_group else (condition.check, condition.component_id)
 
 
 def _episode(fault: Fault, memory: Memory, now: float, preference: Callable[[str], Any]) -> Episode:
