@@ -34,6 +34,8 @@ class ServerSource:
     by_default: bool = True
     #: It is polled no more often than this, unless the site file names it with an interval of its own.
     least_interval: float = 0
+    #: Its deadline, if `polling.timeout` is shorter.
+    least_timeout: float = 0
     #: A heavy source backs off above a 5% duty cycle, and pauses while a target on its server recovers.
     heavy: bool = False
 

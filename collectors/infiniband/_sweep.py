@@ -165,5 +165,6 @@ SWEEP = ServerSource(
     programs=tuple((name, "infiniband-diags") for name in ("ibstat", *(command[0] for command in _COMMANDS))),
     by_default=False,
     least_interval=300,
+    least_timeout=120,
     heavy=True,
 )

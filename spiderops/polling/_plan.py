@@ -62,8 +62,9 @@ def _server_polls(site: Site, group: ServerGroup, pinger: Pinger | None) -> Iter
         shell = open_shell(group, node, options)
         for name in dict.fromkeys(group.sources):
             source = SERVER_SOURCES[name]
-            collect = partial(source.collect, shell, timeout=timeout, sudo=sudo)
-            yield Poll(node, "host", name, source_interval(site, group, name), timeout, collect, source.heavy, pushed)
+            deadline = max(timeout, source.least_timeout)
+            collect = partial(source.collect, shell, timeout=deadline, sudo=sudo)
+            yield Poll(node, "host", name, source_interval(site, group, name), deadline, collect, source.heavy, pushed)
         if group.transport == "ssh" or (pushed and pinger):
             # Once before the node's data goes stale is enough to say why it did.
             interval = max(3 * _group_interval(site, group), _LEAST_REACHABILITY_INTERVAL)

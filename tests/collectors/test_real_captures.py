@@ -103,9 +103,7 @@ def test_every_sample_of_the_origins_exporter_agrees(captures):
 
 def test_every_lustre_capture_is_read(captures):
     unread = [each.path for each in read_captures([captures / "lustre"]) if not each.report.records]
-    assert [each for each in unread if each.suffix != ".prom" and not each.stem[:4].isupper()] == [
-        captures / f"lustre/iml-agent/2.5.0/{role}/proc/mounts" for role in ("mds", "oss")
-    ]
+    assert [each for each in unread if each.suffix != ".prom" and not each.stem[:4].isupper()] == []
 
 
 @pytest.mark.parametrize(

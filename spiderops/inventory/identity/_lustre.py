@@ -27,6 +27,7 @@ _NOT_STORED = (
     "job",
     "export",
     "quota",
+    "mount",
     "quota_limit",
     "import",
     "route",
