@@ -1,1 +1,1 @@
-"""The stable views that Grafana reads, and its role."""
+"""The views that Grafana reads, and the role that it reads them as."""

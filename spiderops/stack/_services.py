@@ -1,4 +1,4 @@
-"""PostgreSQL and Redis, private to a state folder: no TCP port, only sockets that other users cannot reach."""
+"""PostgreSQL and Redis, private to a state folder: sockets that other users cannot reach, and no port unasked."""
 
 import contextlib
 import json
@@ -20,8 +20,6 @@ from spiderops.stack._state import StackError, StateFolder
 from spiderops.stack._supervisor import Child, Supervisor
 
 _SETTINGS = {
-    "listen_addresses": "",
-    "port": "5432",
     "shared_buffers": "512MB",
     "work_mem": "32MB",
     "max_wal_size": "2GB",
@@ -39,6 +37,16 @@ _TIMESCALE_SETTINGS = {
 # PostgreSQL refuses to run as root. The first of these accounts that exists runs it instead.
 _ACCOUNTS = ("spiderops", "postgres", "nobody")
 _SHORT_PATH = 75
+
+
+def postgres_port(state: StateFolder) -> int | None:
+    """The port of 127.0.0.1 that was opened for Grafana."""
+    return int(state.read("services/postgres-port") or 0) or None
+
+
+def set_postgres_port(state: StateFolder, port: int) -> None:
+    """It takes effect at the next start. 0 is none."""
+    state.write("services/postgres-port", str(port))
 
 
 def start_postgres(state: StateFolder, supervisor: Supervisor) -> str:
@@ -60,7 +68,9 @@ def start_postgres(state: StateFolder, supervisor: Supervisor) -> str:
     supervisor.say(f"starting PostgreSQL {postgres.major}{' with TimescaleDB' if with_timescale else ''}")
     if not made_with:
         _initialise(postgres, home, inside, password, options)
-    settings = _SETTINGS | {"unix_socket_directories": inside} | (_TIMESCALE_SETTINGS if with_timescale else {})
+    port = _usable_port(state, supervisor)
+    sockets = {"unix_socket_directories": inside, "listen_addresses": "127.0.0.1" if port else "", "port": port or 5432}
+    settings = _SETTINGS | sockets | (_TIMESCALE_SETTINGS if with_timescale else {})
     command = [
         str(postgres.folder / "postgres"),
         "-D",
@@ -68,7 +78,7 @@ def start_postgres(state: StateFolder, supervisor: Supervisor) -> str:
         *(f"--{k}={v}" for k, v in settings.items()),
     ]
     supervisor.start(Child("postgres", command, options, signal.SIGINT, is_service=True))
-    url = f"postgresql://spiderops:{password}@{quote(str(_short(home, supervisor)), safe='')}:5432/"
+    url = f"postgresql://spiderops:{password}@{quote(str(_short(home, supervisor)), safe='')}:{port or 5432}/"
     supervisor.wait_until(lambda: _ensure_database(url), "PostgreSQL", timeout=600)
     return url + "spiderops"
 
@@ -92,6 +102,18 @@ def start_redis(state: StateFolder, supervisor: Supervisor) -> str:
     path = _short(home, supervisor) / "redis.sock"
     supervisor.wait_until(lambda: _accepts(path), "Redis")
     return f"unix://{path}"
+
+
+def _usable_port(state: StateFolder, supervisor: Supervisor) -> int | None:
+    """Monitoring matters more than Grafana, so a port that is taken does not stop the start."""
+    if not (port := postgres_port(state)):
+        return None
+    try:
+        socket.create_server(("127.0.0.1", port)).close()
+    except OSError:
+        supervisor.say(f"warning: port {port} is in use, so Grafana cannot reach the database")
+        return None
+    return port
 
 
 def _prepare_home(home: Path) -> dict[str, Any]:

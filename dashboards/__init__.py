@@ -1,0 +1,16 @@
+"""Grafana dashboards as code. `python -m dashboards` writes their JSON.
+
+To add one, write a module with a `BOARD`, and enter it here.
+"""
+
+from dashboards import _arrays, _incidents, _infiniband, _mds, _oss, _overview, _slow_disks
+
+BOARDS = (
+    _overview.BOARD,
+    _oss.BOARD,
+    _mds.BOARD,
+    _arrays.BOARD,
+    _slow_disks.BOARD,
+    _infiniband.BOARD,
+    _incidents.BOARD,
+)
