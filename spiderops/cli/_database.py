@@ -20,7 +20,9 @@ _STARTING_SECONDS = 60
 
 
 def state_folder(given: Path | None, default_name: str = "site") -> StateFolder:
-    return StateFolder(given or StateFolder.default(default_name))
+    # The variable names a real installation, which a demo must stay out of.
+    named = os.environ.get("SPIDEROPS_STATE_DIR") if default_name == "site" else None
+    return StateFolder(given or Path(named or StateFolder.default(default_name)))
 
 
 def checked_site(path: Path | None, *, check_secrets: bool = False) -> Site:

@@ -31,8 +31,12 @@ def demo(arguments: Namespace) -> int:
             if arguments.site == "small":
                 supervisor.wait_until(lambda: history.is_done, "the history")
         place = f" --state-dir {shlex.quote(str(state.path))}" if arguments.state_dir else f" --site {arguments.site}"
-        product.serve(f"Break something: ./run fault inject server-down{place.removesuffix(' --site small')}")
+        product.serve(f"Break something: {_program()} fault inject server-down{place.removesuffix(' --site small')}")
     return 0
+
+
+def _program() -> str:
+    return "./run" if sys.argv[0].endswith("manage.py") else "spiderops"
 
 
 def _different_ports(count: int, besides: int) -> list[int]:
@@ -46,7 +50,7 @@ def fault(arguments: Namespace) -> int:
     state = state_folder(arguments.state_dir, f"demo-{arguments.site}")
     layout = prepared_layout(state.path / "simulator")
     if not layout:
-        raise UsageError(f"no demo has run on {state.path}; start one with ./run demo")
+        raise UsageError(f"no demo has run on {state.path}; start one with {_program()} demo")
     book = FaultBook(state.path / "simulator", layout)
     try:
         if arguments.action == "inject":

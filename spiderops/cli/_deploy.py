@@ -1,13 +1,22 @@
-"""`spiderops grafana`."""
+"""`spiderops bundle`, `prepare`, `healthy` and `grafana`."""
 
 import os
 from argparse import Namespace
+from pathlib import Path
 from urllib.parse import urlsplit
 
 from spiderops.cli._console import AddCommand, CommandError, UsageError, say
 
 
 def declare(add: AddCommand) -> None:
+    command = add("bundle", "_deploy:bundle", "build an archive that installs SpiderOps on a host without a network")
+    command.add_argument("folder", nargs="?", type=Path, default=Path("dist"), metavar="DIR", help="default: dist")
+
+    add("prepare", "_product:prepare", "migrate the database and make the first login, before `serve`", state="site")
+
+    command = add("healthy", "_deploy:healthy", "succeed if a part has shown life in DATABASE_URL within a minute")
+    command.add_argument("part", choices=("poller", "receiver", "worker"))
+
     command = add("grafana", "_deploy:grafana", "set up the database role that Grafana reads as", state="site")
     command.add_argument("--console-url", metavar="URL", help="where the dashboards' links to SpiderOps lead")
     command.add_argument(
@@ -16,6 +25,41 @@ def declare(add: AddCommand) -> None:
         metavar="N",
         help="open the private PostgreSQL on this port of 127.0.0.1; 0 closes it",
     )
+
+
+def bundle(arguments: Namespace) -> int:
+    from spiderops.stack import StackError
+    from spiderops.stack._bundle import build_bundle
+
+    checkout = Path(__file__).parents[2]
+    if not (checkout / "deploy/install").exists():
+        raise UsageError("a bundle is built from a checkout; run ./run bundle there")
+    try:
+        arguments.folder.mkdir(parents=True, exist_ok=True)
+        print(build_bundle(checkout, arguments.folder, say))
+    except (StackError, OSError) as error:
+        raise CommandError(str(error)) from error
+    return 0
+
+
+def healthy(arguments: Namespace) -> int:
+    """Without Django, since containers run it all the time."""
+    import psycopg
+
+    if not (url := os.environ.get("DATABASE_URL")):
+        raise UsageError("`healthy` needs DATABASE_URL; under `spiderops up`, ask /healthz")
+    query = "SELECT 1 FROM inventory_heartbeat WHERE part = %s AND seen_at > now() - interval '1 minute'"
+    try:
+        with psycopg.connect(url, connect_timeout=5) as server:
+            is_alive = server.execute(query, [arguments.part]).fetchone()
+    except psycopg.OperationalError as error:
+        raise CommandError(f"cannot connect to DATABASE_URL: {error}") from error
+    except psycopg.Error:
+        # The library's message could quote the password.
+        raise CommandError("DATABASE_URL is malformed, or `spiderops prepare` has not run on it") from None
+    if not is_alive:
+        raise CommandError(f"no {arguments.part} has shown life within a minute")
+    return 0
 
 
 def grafana(arguments: Namespace) -> int:

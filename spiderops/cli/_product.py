@@ -1,4 +1,4 @@
-"""`spiderops up`, and the steps that `demo` shares with it."""
+"""`spiderops up` and `prepare`, and the steps that `demo` shares with it."""
 
 import contextlib
 import http.client
@@ -11,7 +11,7 @@ from collections.abc import Iterator
 import redis
 
 from spiderops.cli._console import CommandError, say
-from spiderops.cli._database import checked_site, open_database, stack_errors, state_folder
+from spiderops.cli._database import checked_site, database, open_database, stack_errors, state_folder
 from spiderops.cli._serve import DEFAULT_SYSLOG_PORT, bracketed
 from spiderops.site import SITE_FILE_VARIABLE, Site
 from spiderops.stack import Child, StateFolder, Supervisor, start_redis
@@ -24,6 +24,17 @@ def up(arguments: Namespace) -> int:
         product.start_services(simulated_site="")
         product.start_parts(syslog_port)
         product.serve(f"Syslog:    {bracketed(site.syslog.listen)}:{syslog_port}, UDP and TCP")
+    return 0
+
+
+def prepare(arguments: Namespace) -> int:
+    """What `up` does before it starts the parts."""
+    if not os.environ.get("DATABASE_URL"):
+        raise UsageError("`prepare` needs DATABASE_URL; `spiderops up` prepares its private database by itself")
+    state = state_folder(arguments.state_dir)
+    with database(state):
+        _claim_database(simulated_site="")
+        print(f"The database is ready. Login: {_first_login(state)}")
     return 0
 
 
@@ -56,12 +67,9 @@ class Product:
         else:
             os.environ["REDIS_URL"] = start_redis(self.state, self.supervisor)
         open_database(self.state, self.supervisor)
-        from spiderops.inventory.models import Heartbeat, Installation
+        _claim_database(simulated_site)
+        from spiderops.inventory.models import Heartbeat
 
-        installation, _ = Installation.objects.get_or_create(id=1, defaults={"simulated_site": simulated_site})
-        if (held := installation.simulated_site) != simulated_site:
-            contents = f"the simulated site `{held}`" if held else "a real site"
-            raise CommandError(f"this database holds {contents}; choose another --state-dir or DATABASE_URL")
         # Signs of life from the last run must not pass for readiness. Other pollers keep their leases.
         Heartbeat.objects.update(details={"ready": False})
         self.state.publish({name: os.environ[name] for name in ("DATABASE_URL", "REDIS_URL", SITE_FILE_VARIABLE)})
@@ -73,17 +81,7 @@ class Product:
 
     def serve(self, *notes: str) -> None:
         """Start the web server, say where it is, and keep everything running."""
-        from django.db import connection
-
-        from spiderops.web.accounts import ensure_admin
-
-        login = ensure_admin(self.state.read("first-password"), self.state.read("token"))
-        self.state.write("token", login.token)
-        if login.password:
-            self.state.write("first-password", login.password)
-        else:
-            (self.state.path / "first-password").unlink(missing_ok=True)
-        connection.close()
+        login = _first_login(self.state)
         # Only now, so that whoever waits for /healthz finds the token there.
         say("starting the web server")
         self._start("web", "--listen", self._listen, "--port", str(self._port))
@@ -91,7 +89,7 @@ class Product:
         self.supervisor.wait_until(lambda: _is_healthy(address, self._port), "the product to be ready")
         lines = [
             f"SpiderOps is ready at http://{bracketed(address)}:{self._port}/",
-            f"Login:     {login.user} / {login.password or '(the password that you set)'}",
+            f"Login:     {login}",
             f"API token: {self.state.path / 'token'}",
             *notes,
             "Press Ctrl-C to stop.",
@@ -112,6 +110,33 @@ class Product:
             str(self.state.path),
         ]
         self.supervisor.start(Child(part, [*command, *config, *options]))
+
+
+def _claim_database(simulated_site: str) -> None:
+    from spiderops.inventory.models import Installation
+
+    installation, _ = Installation.objects.get_or_create(id=1, defaults={"simulated_site": simulated_site})
+    if (held := installation.simulated_site) != simulated_site:
+        contents = f"the simulated site `{held}`" if held else "a real site"
+        raise CommandError(f"this database holds {contents}; choose another --state-dir or DATABASE_URL")
+
+
+def _first_login(state: StateFolder) -> str:
+    """Make sure of the admin and the token file, and say how to log in."""
+    from django.db import connection
+
+    from spiderops.web.accounts import ensure_admin
+
+    login = ensure_admin(state.read("first-password"), state.read("token"))
+    connection.close()
+    state.write("token", login.token)
+    if not login.password:
+        (state.path / "first-password").unlink(missing_ok=True)
+        return f"{login.user} / (the password that you set)"
+    file = state.write("first-password", login.password)
+    # A service's output goes to a journal that others can read.
+    is_secret = os.environ.get("SPIDEROPS_PRODUCTION") == "1"
+    return f"{login.user} / {f'(the password in {file})' if is_secret else login.password}"
 
 
 def free_port(address: str = "127.0.0.1") -> int:

@@ -8,7 +8,7 @@ from argparse import Namespace
 from typing import Any
 
 from spiderops.cli._console import CommandError, UsageError
-from spiderops.cli._database import checked_site, set_up_django, state_folder
+from spiderops.cli._database import checked_site, set_up_django, stack_errors, state_folder
 from spiderops.site import Site
 from spiderops.stack import StateFolder
 from spiderops.tuning import allow_many_files, tune_for_many_threads
@@ -22,6 +22,8 @@ def serve(arguments: Namespace) -> int:
             raise UsageError(f"`serve {arguments.part}` needs {variable}; `spiderops up` runs all parts without it")
     site = checked_site(arguments.config, check_secrets=arguments.part == "poller")
     state = state_folder(arguments.state_dir)
+    with stack_errors():
+        state.refuse_lustre()
     state.folder("")
     state.secret("secret-key")
     if not _is_loopback(arguments.listen):
@@ -77,6 +79,8 @@ def _receiver(site: Site, state: StateFolder, port: int) -> None:
 
 
 def _celery(part: str) -> None:
+    # Django's checks would load every page and route, which takes as long as the rest of the start.
+    os.environ["CELERY_SKIP_CHECKS"] = "1"
     from spiderops.celery import app
 
     options = {

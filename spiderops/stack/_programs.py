@@ -15,7 +15,7 @@ from typing import Any
 from spiderops.stack._state import StackError
 
 _OLDEST_MAJOR = 15
-_INSTALLED_MAJOR = 17
+INSTALLED_MAJOR = 17
 _PACKAGED_FOLDERS = ("usr/lib/postgresql/*/bin", "usr/pgsql-*/bin")
 _EXTENSION_FOLDERS = ("share", "share/postgresql", "share/pgsql", "../../../share/postgresql/{major}")
 
@@ -28,14 +28,22 @@ class Postgres:
 
 
 def choose_postgres(made_with: Postgres | None, as_user: dict[str, Any], say: Callable[[str], None]) -> Postgres:
-    """For new data: local with TimescaleDB, else conda-forge's, else any local. For old data: what can open it."""
-    if made_with and (same := _inspect(made_with.folder, as_user)) and _can_open(same, made_with):
-        return same
+    """For new data: local with TimescaleDB, else the bundle's, else conda-forge's, else any local.
+
+    For old data: what can open it. The bundle's comes first, so that an upgrade brings its fixes.
+    """
+    bundled = _inspect(_bundled_programs(), as_user)
+    if made_with:
+        for known in (bundled, _inspect(made_with.folder, as_user)):
+            if known and _can_open(known, made_with):
+                return known
     local = sorted(_local_postgres(as_user), key=lambda each: -each.major)
     local = [each for each in local if not made_with or _can_open(each, made_with)]
     if preferred := next((each for each in local if made_with or each.has_timescale), None):
         return preferred
-    major = made_with.major if made_with else _INSTALLED_MAJOR
+    if bundled and not made_with:
+        return bundled
+    major = made_with.major if made_with else INSTALLED_MAJOR
     if not (made_with and made_with.has_timescale):
         prefix = _install(f"postgresql-{major}", f"postgresql {major}.*", say)
         if installed := prefix and _inspect(prefix / "bin", as_user):
@@ -50,11 +58,17 @@ def choose_postgres(made_with: Postgres | None, as_user: dict[str, Any], say: Ca
 
 def choose_redis(say: Callable[[str], None]) -> Path:
     """Redis keeps nothing, so any will do."""
-    if local := shutil.which("redis-server") or shutil.which("valkey-server"):
+    bundled = shutil.which("redis-server", path=_bundled_programs())
+    if local := bundled or shutil.which("redis-server") or shutil.which("valkey-server"):
         return Path(local)
     if prefix := _install("redis", "redis-server", say):
         return prefix / "bin" / "redis-server"
     raise StackError("install Redis, or set REDIS_URL to an existing server")
+
+
+def _bundled_programs() -> Path:
+    """A bundle installs PostgreSQL and Redis beside its Python."""
+    return Path(sys.prefix, "bin")
 
 
 def _can_open(postgres: Postgres, made_with: Postgres) -> bool:

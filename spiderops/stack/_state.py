@@ -4,9 +4,12 @@ import contextlib
 import fcntl
 import json
 import os
+import re
 import secrets
 from collections.abc import Iterator
 from pathlib import Path
+
+_MOUNTS = Path("/proc/self/mounts")
 
 
 class StackError(Exception):
@@ -20,6 +23,14 @@ class StateFolder:
     @staticmethod
     def default(name: str) -> Path:
         return Path(os.environ.get("XDG_STATE_HOME") or "~/.local/state").expanduser() / "spiderops" / name
+
+    def refuse_lustre(self) -> None:
+        # By name first: following the path into a file system that hangs would hang too.
+        if _is_on_lustre(self.path) or _is_on_lustre(self.path.resolve()):
+            raise StackError(
+                f"the state folder {self.path} is on Lustre, so SpiderOps would hang just when it has to page; "
+                "choose a --state-dir on a local disk"
+            )
 
     def folder(self, name: str) -> Path:
         """The state folder may have been made by someone else, so each thing in it is private by itself."""
@@ -48,6 +59,7 @@ class StateFolder:
     @contextlib.contextmanager
     def locked(self) -> Iterator[bool]:
         """True while this process has the folder to itself. False if another has it."""
+        self.refuse_lustre()
         try:
             self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
             descriptor = os.open(self.path / "lock", os.O_RDWR | os.O_CREAT, 0o600)
@@ -74,3 +86,12 @@ class StateFolder:
     def published(self) -> dict[str, str] | None:
         text = self.read("environment")
         return dict(json.loads(text)) if text else None
+
+
+def _is_on_lustre(path: Path) -> bool:
+    lines = os.fsdecode(_MOUNTS.read_bytes()).split("\n") if _MOUNTS.exists() else []
+    types = {}
+    for _, point, type_, *_ in (line.split(" ") for line in lines if line):
+        types[Path(re.sub(r"\\([0-7]{3})", lambda code: chr(int(code[1], 8)), point))] = type_
+    path = Path(os.path.normpath(path))
+    return next((types[each] for each in (path, *path.parents) if each in types), None) == "lustre"
