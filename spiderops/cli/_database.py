@@ -1,6 +1,7 @@
 """Getting a command connected to its database."""
 
 import contextlib
+import gc
 import os
 import time
 from collections.abc import Iterator
@@ -38,6 +39,8 @@ def checked_site(path: Path | None, *, check_secrets: bool = False) -> Site:
 def set_up_django(state: StateFolder) -> None:
     os.environ["DJANGO_SETTINGS_MODULE"] = "spiderops.settings"
     os.environ["SPIDEROPS_STATE_DIR"] = str(state.path)
+    # Imports make many objects that all stay. Looking for garbage among them takes a quarter of a start.
+    gc.set_threshold(50_000)
     django.setup()
 
 

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 
 import redis
 
-from spiderops.cli._console import CommandError, say
+from spiderops.cli._console import CommandError, UsageError, say
 from spiderops.cli._database import checked_site, database, open_database, stack_errors, state_folder
 from spiderops.cli._serve import DEFAULT_SYSLOG_PORT, bracketed
 from spiderops.site import SITE_FILE_VARIABLE, Site

@@ -59,7 +59,8 @@ class Poller:
         self._paused: set[str] = set()
         self._recovering: set[str] = set()
         self._held: set[str] = set()
-        self._tried: set[Poll] = set()
+        #: The node and collector of each source of which a poll is in the database.
+        self._stored: set[tuple[str, str]] = set()
         self._registered = self._ready = False
 
     def run(self, stop: threading.Event) -> None:
@@ -76,7 +77,9 @@ class Poller:
         self._outbox.run(stop)
 
     def _deliver(self, items: list[Item]) -> None:
-        commit([Batch.from_json(item) for item in items], poller=self.name)
+        batches = [Batch.from_json(item) for item in items]
+        commit(batches, poller=self.name)
+        self._stored.update((batch.node, batch.collector) for batch in batches)
 
     def _renew(self, *, may_take_over: bool) -> None:
         if not self._registered:
@@ -100,9 +103,11 @@ class Poller:
         started = time.monotonic()
         take_over_from = started
         while not stop.wait(_leases.RENEW_SECONDS if self._ready else 0.5):
-            all_tried = all(poll in self._tried or not self._may_poll(poll) for poll in self._polls)
+            all_stored = all(
+                (poll.node, poll.collector) in self._stored for poll in self._polls if self._may_poll(poll)
+            )
             waited_enough = time.monotonic() - started > _READY_AT_LATEST_SECONDS
-            self._ready = self._ready or waited_enough or (all_tried and self._outbox.is_idle)
+            self._ready = self._ready or waited_enough or all_stored
             try:
                 self._renew(may_take_over=time.monotonic() >= take_over_from)
             except Exception as error:
@@ -128,7 +133,6 @@ class Poller:
                 _log.warning("%s/%s: %s", poll.node, poll.collector, batch.error or "answers again")
             last_error = batch.error
             self._outbox.put(batch.to_json())
-            self._tried.add(poll)
             paced = backed_off(poll.interval, batch.duration_seconds) if poll.heavy else poll.interval
             delay = paced if paced > poll.interval else _next_turn(poll.interval, phase)
 

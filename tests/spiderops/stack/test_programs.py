@@ -19,13 +19,14 @@ def choose(tmp_path, monkeypatch):
             (folder.parent / "share/extension/timescaledb.control").touch()
         return folder
 
-    def choose(local, *, online, made_with=None):
+    def choose(local, *, online, made_with=None, bundled=None):
         def install(name, spec, say):
             return fake("conda", name.rpartition("-")[2]).parent if online else None
 
         monkeypatch.setenv("PATH", ":".join(str(fake(f"local{each[0]}", *each)) for each in local))
         monkeypatch.setattr(_programs, "_PACKAGED_FOLDERS", ())
         monkeypatch.setattr(_programs, "_install", install)
+        monkeypatch.setattr(_programs, "_bundled_programs", lambda: fake("bundle", bundled) if bundled else tmp_path)
         chosen = choose_postgres(made_with and Postgres(tmp_path / "gone", *made_with), {}, print)
         return chosen.folder.parent.name, chosen.major
 
@@ -57,3 +58,16 @@ def test_the_order_of_choice(choose, local, online, made_with, expected):
 def test_no_fitting_server_is_a_clear_error(choose, local, online, made_with, message):
     with pytest.raises(StackError, match=message):
         choose(local, online=online, made_with=made_with)
+
+
+@pytest.mark.parametrize(
+    ("local", "made_with", "expected"),
+    [
+        ((18,), None, "bundle"),
+        ((16, True), None, "local16"),
+        ((17,), (17, False), "bundle"),
+        ((16,), (16, False), "local16"),
+    ],
+)
+def test_a_bundles_server_is_used_where_it_fits(choose, local, made_with, expected):
+    assert choose([local], online=True, made_with=made_with, bundled=17)[0] == expected
