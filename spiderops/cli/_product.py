@@ -189,7 +189,8 @@ def _check_redis(url: str) -> None:
 def _is_healthy(address: str, port: int) -> bool:
     try:
         with contextlib.closing(http.client.HTTPConnection(address, port, timeout=5)) as connection:
-            connection.request("GET", "/healthz")
+            # The address need not be among the allowed hosts.
+            connection.request("GET", "/healthz", headers={"Host": "localhost"})
             return connection.getresponse().status == 200
     except (OSError, http.client.HTTPException):
         return False
