@@ -1,6 +1,7 @@
 """Getting a command connected to its database."""
 
 import contextlib
+import gc
 import os
 import time
 from collections.abc import Iterator
@@ -20,7 +21,9 @@ _STARTING_SECONDS = 60
 
 
 def state_folder(given: Path | None, default_name: str = "site") -> StateFolder:
-    return StateFolder(given or StateFolder.default(default_name))
+    # The variable names a real installation, which a demo must stay out of.
+    named = os.environ.get("SPIDEROPS_STATE_DIR") if default_name == "site" else None
+    return StateFolder(given or Path(named or StateFolder.default(default_name)))
 
 
 def checked_site(path: Path | None, *, check_secrets: bool = False) -> Site:
@@ -36,6 +39,8 @@ def checked_site(path: Path | None, *, check_secrets: bool = False) -> Site:
 def set_up_django(state: StateFolder) -> None:
     os.environ["DJANGO_SETTINGS_MODULE"] = "spiderops.settings"
     os.environ["SPIDEROPS_STATE_DIR"] = str(state.path)
+    # Imports make many objects that all stay. Looking for garbage among them takes a quarter of a start.
+    gc.set_threshold(50_000)
     django.setup()
 
 
