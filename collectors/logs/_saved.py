@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import re
 import zlib
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -24,6 +25,7 @@ _OTHER_PACKING = {
     b"PK\3\4": "zip",
     b"LPKSHHRH": "journald",
 }
+_COLOUR = re.compile(r"\x1b\[[0-9;:]{0,40}[mK]")
 _CLOCK_ERROR_SECONDS = 120
 _REBOOT_SECONDS = 60
 
@@ -62,6 +64,8 @@ class SavedLog:
             self._unparsed += len(unparsed)
             self._first_unparsed = self._first_unparsed or next(iter(unparsed), 0)
             yield entries
+        if number == 1:
+            self.notices.append(Notice(name, None, "is empty"))
         if self._unparsed:
             text = f"has no header that can be read; kept whole ({self._unparsed:,} such in all)"
             self.notices.append(Notice(name, self._first_unparsed, text))
@@ -98,7 +102,7 @@ class SavedLog:
         try:
             with self.path.open("rb") as file:
                 for text in _texts(file):
-                    *lines, rest = (rest + text.replace("\0", "").replace("\ufeff", "")).split("\n")
+                    *lines, rest = (rest + _plain(text)).split("\n")
                     rest = rest[: MAX_LINE_BYTES + 1]
                     if lines:
                         count += len(lines)
@@ -123,6 +127,12 @@ class SavedLog:
             for entry in entries:
                 if entry.host == host and entry.time is not None:
                     entry.time -= offset
+
+
+def _plain(text: str) -> str:
+    """Without what terminals and editors add: colours, NUL bytes, byte order marks and hard spaces."""
+    text = _COLOUR.sub("", text) if "\x1b" in text else text
+    return text.replace("\0", "").replace("\ufeff", "").replace("\xa0", " ")
 
 
 def _texts(file: io.BufferedReader) -> Iterator[str]:

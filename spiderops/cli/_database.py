@@ -36,6 +36,16 @@ def checked_site(path: Path | None, *, check_secrets: bool = False) -> Site:
     return site
 
 
+def check_rules() -> None:
+    """The part of the site file that can be checked only once Django is set up."""
+    from spiderops.alerts.checks import RULES
+    from spiderops.alerts.configuration import mistakes
+    from spiderops.site import current_site
+
+    if found := [f"{os.environ[SITE_FILE_VARIABLE]}: {each}" for each in mistakes(current_site(), RULES)]:
+        raise UsageError("\n".join(found))
+
+
 def set_up_django(state: StateFolder) -> None:
     os.environ["DJANGO_SETTINGS_MODULE"] = "spiderops.settings"
     os.environ["SPIDEROPS_STATE_DIR"] = str(state.path)

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 import redis
 
 from spiderops.cli._console import CommandError, UsageError, say
-from spiderops.cli._database import checked_site, database, open_database, stack_errors, state_folder
+from spiderops.cli._database import check_rules, checked_site, database, open_database, stack_errors, state_folder
 from spiderops.cli._serve import DEFAULT_SYSLOG_PORT, bracketed
 from spiderops.site import SITE_FILE_VARIABLE, Site
 from spiderops.stack import Child, StateFolder, Supervisor, start_redis
@@ -68,6 +68,7 @@ class Product:
             os.environ["REDIS_URL"] = start_redis(self.state, self.supervisor)
         open_database(self.state, self.supervisor)
         _claim_database(simulated_site)
+        check_rules()
         from spiderops.inventory.models import Heartbeat
 
         # Signs of life from the last run must not pass for readiness. Other pollers keep their leases.
@@ -75,6 +76,9 @@ class Product:
         self.state.publish({name: os.environ[name] for name in ("DATABASE_URL", "REDIS_URL", SITE_FILE_VARIABLE)})
 
     def start_parts(self, syslog_port: int) -> None:
+        # For the links in notifications. Whoever gets one is on another machine.
+        host = socket.getfqdn() if self._listen in ("0.0.0.0", "::") else bracketed(self._listen)
+        os.environ.setdefault("SPIDEROPS_URL", f"http://{host}:{self._port}")
         say("starting the poller, the syslog receiver and the Celery worker")
         for part in ("poller", "receiver", "worker", "beat"):
             self._start(part, "--syslog-port", str(syslog_port))

@@ -8,7 +8,7 @@ from argparse import Namespace
 from typing import Any
 
 from spiderops.cli._console import CommandError, UsageError
-from spiderops.cli._database import checked_site, set_up_django, stack_errors, state_folder
+from spiderops.cli._database import check_rules, checked_site, set_up_django, stack_errors, state_folder
 from spiderops.site import Site
 from spiderops.stack import StateFolder
 from spiderops.tuning import allow_many_files, tune_for_many_threads
@@ -38,6 +38,7 @@ def serve(arguments: Namespace) -> int:
     elif arguments.part == "web":
         _web(f"{bracketed(arguments.listen)}:{arguments.port}")
     else:
+        check_rules()
         _celery(arguments.part)
     return 0
 

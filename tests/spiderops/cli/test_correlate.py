@@ -69,7 +69,12 @@ def test_simulated_faults_give_one_incident_each_with_the_right_suspect(tmp_path
 
 @pytest.mark.parametrize(
     "saved",
-    [str.encode, lambda text: gzip.compress(text.encode()), lambda text: text.replace("\n", "\r\n").encode("utf-16")],
+    [
+        str.encode,
+        lambda text: text.replace("Mar", "\x1b[1;31mMar\x1b[0m").encode(),
+        lambda text: gzip.compress(text.encode()),
+        lambda text: text.replace("\n", "\r\n").encode("utf-16"),
+    ],
 )
 def test_an_incident_with_its_evidence_however_the_file_was_saved(tmp_path, saved):
     (tmp_path / "log").write_bytes(saved(LOG))
