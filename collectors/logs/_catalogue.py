@@ -49,6 +49,7 @@ class Catalogue(Mapping[str, MessageKind]):
 
     def __init__(self, own_kinds: Iterable[MessageKind] = ()) -> None:
         self._kinds = {kind.name: kind for kind in own_kinds}
+        self.own_kinds = frozenset(self._kinds.values())
         for kind in _built_in():
             self._kinds.setdefault(kind.name, kind)
         self._tests = [(kind, *_prepare(kind.pattern)) for kind in self._kinds.values()]

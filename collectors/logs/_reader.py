@@ -15,6 +15,34 @@ _MAX_HOSTS = 100_000
 _LINES_REMEMBERED = 12
 _BOOT_SECONDS = 300
 _REPEATED = re.compile(r"message repeated ([0-9]{1,9}) times: \[ ?(?:\[ *[0-9.]+\] )?(.*?) ?\]$", re.DOTALL)
+# These log what users type, so a `grep LBUG` shows in their lines. Only a site's own kinds apply to them.
+_QUOTING = frozenset(
+    [
+        "sudo",
+        "su",
+        "sshd",
+        "sshd-session",
+        "login",
+        "bash",
+        "-bash",
+        "sh",
+        "snoopy",
+        "audit",
+        "auditd",
+        "audispd",
+        "audisp-syslog",
+        "cron",
+        "CRON",
+        "crond",
+        "CROND",
+        "systemd",
+        "slurmd",
+        "slurmstepd",
+        "slurmctld",
+        "ansible-command",
+        "ansible-ansible.legacy.command",
+    ]
+)
 _NO_HOSTS = (None, "localhost", "localhost.localdomain")
 
 
@@ -50,7 +78,7 @@ class Reader:
     def __init__(self, headers: HeaderParser, catalogue: Catalogue, templates: Templates) -> None:
         self._parse, self._classify, self._match = headers.parse, catalogue.classify, templates.match
         self._recent: dict[str, deque[Entry]] = {}
-        self._last_host: dict[str, str] = {}
+        self._own_kinds = catalogue.own_kinds
 
     def read(self, lines: Iterable[tuple[str, str]], file: str = "", first_number: int = 1) -> list[Entry]:
         """An entry for every line. Each comes with its sender, which stands in where it names no host."""
@@ -68,6 +96,8 @@ class Reader:
             elif message.startswith("message repeated") and (found := _REPEATED.match(message)):
                 searched, count = found[2], int(found[1])
             kind, target, peer, device, instance, repeats = classify(searched)
+            if kind and program in _QUOTING and kind not in self._own_kinds:
+                kind = None
             entry = previous = Entry(
                 time,
                 uptime,

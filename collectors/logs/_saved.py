@@ -25,9 +25,20 @@ _OTHER_PACKING = {
     b"PK\3\4": "zip",
     b"LPKSHHRH": "journald",
 }
+_NO_HOST = re.compile(
+    r"(?:dmesg|messages|syslog|console|kern|kernel|journal|log|txt|out|json|gz|old|[0-9]+)(?:-[0-9-]+)?"
+)
 _COLOUR = re.compile(r"\x1b\[[0-9;:]{0,40}[mK]")
 _CLOCK_ERROR_SECONDS = 120
 _REBOOT_SECONDS = 60
+
+
+def host_in_file_name(name: str) -> str:
+    """`oss1` for `oss1.log.2.gz` and `dmesg.oss1`. A name that says only what the file is gives that."""
+    if address := re.search(r"(?:[0-9]{1,3}\.){3}[0-9]{1,3}", name):
+        return address[0]
+    pieces = [piece for piece in name.split(".") if piece]
+    return next((piece for piece in pieces if not _NO_HOST.fullmatch(piece)), pieces[0] if pieces else name)
 
 
 class SavedLog:
@@ -195,15 +206,20 @@ def _clock_errors(entries: list[Entry]) -> dict[str, float]:
             step = times[position + 1] - times[position]
             entering[after.host].append(step)
             leaving[before.host].append(-step)
-    errors = {}
+    errors, lines = {}, Counter(entry.host for entry in entries)
+    # Files that were joined end to end have one run of lines for each host.
+    are_mixed = sum(map(len, entering.values())) >= len(lines)
     for host in entering.keys() & leaving.keys():
         steps = sorted(entering[host] + leaving[host])
         usual = steps[len(steps) // 2]
         agreeing = sum(abs(step - usual) < max(_CLOCK_ERROR_SECONDS / 2, abs(usual) / 10) for step in steps)
         # One line alone may simply have been delivered late.
-        if abs(usual) > _CLOCK_ERROR_SECONDS and agreeing >= 0.8 * len(steps) and (len(steps) > 2 or usual > 0):
+        if (
+            abs(usual) > _CLOCK_ERROR_SECONDS
+            and agreeing >= 0.8 * len(steps)
+            and (len(steps) > 2 or (usual > 0 and are_mixed))
+        ):
             errors[host] = (min(entering[host], key=lambda step: abs(step - usual)) + usual) / 2
-    lines = Counter(entry.host for entry in entries)
     # Of two hosts that disagree, the one that says more is believed.
     errors.pop(lines.most_common(1)[0][0] if len(errors) == len(lines) else "", None)
     return errors

@@ -24,6 +24,8 @@ def covered_problems(
             # A target that has moved to a host outside the window is in service again.
             has_left = bool(place.former_node in nodes and place.node not in nodes)
             is_beneath = (problem.component_id in beneath and not has_left) or place.node in nodes
-            if is_beneath or any(covers(each, problem.rule, place) for each in named):
+            if is_beneath or any(
+                covers(each, problem.rule, place, is_critical=problem.status == "critical") for each in named
+            ):
                 found.setdefault(problem, window)
     return found

@@ -73,6 +73,7 @@ def conditions_of(found: list[tuple[str, Problem]], context: Context, site: Site
             condition.layer, condition.last_sign = incident.layer, incident.end.timestamp()
             condition.replaces = [f"{INCIDENT}  {number}" for heir, number in merged if heir == incident.id]
         if window := windows.get(problem):
+            condition.in_maintenance = True
             condition.muted = f"in maintenance until {iso(window.until)} ({window.by}: {window.reason})"
         elif silence := next((each for each in silences if _silences(each, rule.name, place)), None):
             condition.muted = f"silenced until {iso(silence.until)} ({silence.by}: {silence.reason})"

@@ -1,6 +1,7 @@
 """`spiderops correlate`."""
 
 import json
+import re
 import sys
 from argparse import Namespace
 from collections.abc import Iterator
@@ -87,7 +88,9 @@ def _files(given: list[Path]) -> list[Path]:
 
 def _hosts(paths: list[Path], given: str | None) -> list[str]:
     """Files that name no host are told apart by their own names, or else by their folders."""
-    stems = [path.name.partition(".")[0] or path.name for path in paths]
+    from collectors.logs import host_in_file_name
+
+    stems = [re.sub("-[0-9]{8,}$", "", host_in_file_name(path.name)) for path in paths]
     folders = [path.absolute().parent.name for path in paths]
     names = stems if len(set(stems)) > 1 else folders if len(set(folders)) > 1 else ["localhost"] * len(paths)
     return [given or printable(name) for name in names]

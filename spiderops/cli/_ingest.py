@@ -6,6 +6,7 @@ from datetime import UTC, datetime, timedelta
 
 from collectors.benchmarks import Benchmark
 from collectors.captures import Capture
+from collectors.logs import host_in_file_name
 from spiderops.cli._console import UsageError, printable, warn
 from spiderops.cli._database import database, state_folder
 from spiderops.cli._parse import Input
@@ -72,7 +73,7 @@ def _store_logs(logs: list[Capture], host: str | None, time: datetime | None, si
 
     if not logs:
         return
-    hosts = {log.path: host or printable(log.path.name.partition(".")[0]) for log in logs}
+    hosts = {log.path: host or printable(host_in_file_name(log.path.name)) for log in logs}
     for stored in store_saved_logs(hosts, site, near=time):
         for notice in stored.notices:
             warn(str(notice))

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from django.db import transaction
 
-from collectors.logs import MAX_LINE_BYTES
+from collectors.logs import MAX_LINE_BYTES, host_in_file_name
 from collectors.text import decode
 from spiderops.events.models import FollowedFile
 from spiderops.events.store import Lines, LineStore
@@ -45,7 +45,9 @@ class Follower:
             self._places = {each.path: each for each in FollowedFile.objects.filter(receiver=self._receiver)}
         has_more, errors = False, {}
         for pattern in self._patterns:
-            paths = [path for path in sorted(glob.glob(pattern)) if path == pattern or not _ROTATED.search(path)]
+            paths = [path for path in sorted(glob.glob(pattern)) if path == pattern or not self._is_rotated(path)]
+            if not paths:
+                errors[pattern] = "no such file"
             # The row of the pattern itself marks that it has been followed before.
             is_first = f"pattern {pattern}" not in self._places
             for path in filter(str.isprintable, paths):
@@ -59,6 +61,12 @@ class Follower:
             _log.warning("cannot follow %s: %s", path, errors[path])
         self.errors = errors
         return has_more
+
+    def _is_rotated(self, path: str) -> bool:
+        """`console-20260303` is a live file unless there is, or was, a `console`."""
+        base = _ROTATED.sub("", path)
+        is_packed = path.endswith((".gz", ".xz", ".bz2", ".zst"))
+        return base != path and (is_packed or base in (self._places or ()) or Path(base).exists())
 
     def _place(self, path: str) -> FollowedFile:
         assert self._places is not None
@@ -103,7 +111,7 @@ class Follower:
             data = data[: data.rfind(b"\n") + 1] or (data if len(data) == _READ_BYTES else b"")
         if not data:
             return False
-        sender = Path(place.path).name.partition(".")[0]
+        sender = host_in_file_name(Path(place.path).name)
         lines = [(sender, decode(line[:MAX_LINE_BYTES]).rstrip()) for line in data.split(b"\n")]
         with transaction.atomic():
             place.offset += len(data)

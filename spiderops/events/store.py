@@ -6,7 +6,7 @@ import zlib
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -58,7 +58,7 @@ class LineStore:
 
     def __init__(self, site: Site) -> None:
         self._headers, self._catalogue = HeaderParser(0, ZoneInfo(site.timezone)), catalogue_of(site)
-        self._clocks = Clocks()
+        self._clocks = Clocks(_last_trusted)
         self._reader: Reader | None = None
 
     @transaction.atomic
@@ -72,6 +72,13 @@ class LineStore:
         logged = [entry.time for entry in entries]
         self._clocks.correct(entries, batch.received_at)
         write_batch(uuid.UUID(batch.id), from_epoch(batch.received_at), batch.file, entries, logged, condense(entries))
+
+
+def _last_trusted(host: str) -> float | None:
+    query = f"SELECT event_time, logged_at FROM {TABLE} WHERE host = %s ORDER BY event_time DESC LIMIT 1"
+    for believed, logged in execute(query, [host[:_MAX_NAME]]):
+        return float(logged.timestamp()) if logged and abs(logged - believed) < timedelta(minutes=1) else None
+    return None
 
 
 def stored_templates() -> Templates:

@@ -9,7 +9,17 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from collectors.logs import MAX_LINE_BYTES, Catalogue, Deframer, HeaderParser, Line, Reader, SavedLog, Templates
+from collectors.logs import (
+    MAX_LINE_BYTES,
+    Catalogue,
+    Deframer,
+    HeaderParser,
+    Line,
+    Reader,
+    SavedLog,
+    Templates,
+    host_in_file_name,
+)
 
 CATALOGUE = Catalogue()
 NEAR = datetime(2025, 1, 1, tzinfo=UTC).timestamp()
@@ -172,6 +182,18 @@ def test_logs_of_several_hosts_that_were_joined_keep_their_times(tmp_path):
     lines = [f"Dec 31 {hour}:00:00 {host} k: x" for host in "abc" for hour in (10, 11)]
     entries, log = saved(tmp_path / "messages", "\n".join(lines))
     assert (len({each.time for each in entries}), log.notices) == (2, [])
+
+
+def test_a_later_block_in_joined_logs_is_no_wrong_clock(tmp_path):
+    lines = [f"Dec 31 {hour}:00:00 {host} k: x" for host, hour in (("a", 10), ("b", 12), ("c", 10))]
+    assert saved(tmp_path / "messages", "\n".join(lines))[1].notices == []
+
+
+@pytest.mark.parametrize(
+    ("name", "host"), [("oss1.log.2.gz", "oss1"), ("dmesg.oss1", "oss1"), ("10.0.0.3.log", "10.0.0.3")]
+)
+def test_the_host_in_a_files_name(name, host):
+    assert host_in_file_name(name) == host
 
 
 def test_a_gzip_that_was_cut_short_gives_the_lines_that_it_has(tmp_path):

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from spiderops.alerts.engine._causes import LOOKS_LIKE, SEEN_BY_POLLING, depth, explained, explanations
 from spiderops.alerts.engine._types import INCIDENT, Condition, Fault, Place
+from spiderops.inventory.identity import TARGET_KINDS
 
 # Symptoms can show before their cause does, and slow sources show them late.
 _SECONDS_APART = 15 * 60
@@ -68,6 +69,9 @@ def _causes_and_symptoms(ordered: list[Condition]) -> Iterator[tuple[Condition, 
 
 def _may_explain(cause: Condition, symptom: Condition) -> bool:
     """An old fault must not swallow a new page, nor a new fault an old ticket."""
+    if cause.in_maintenance and not symptom.in_maintenance:
+        # The window has already taken all that its work explains.
+        return False
     if cause.rule == "cannot-see":
         return symptom.since >= cause.since - _SECONDS_APART
     return _are_together(cause, symptom) or (symptom.urgency == "ticket" and symptom.since > cause.since)
@@ -88,7 +92,11 @@ def _incidents_and_their_faults(ordered: list[Condition]) -> Iterator[tuple[Cond
         # A client's incident names the targets that it cannot reach, which is no word against them.
         names = (place.node, *place.hosts, *(place.targets if place.kind else ()))
         for other in {each for name in names for each in polled.get(name, ())}:
-            if other.rule in rules and _are_together(incident, other):
+            if (
+                other.rule in rules
+                and _are_together(incident, other)
+                and other.in_maintenance == incident.in_maintenance
+            ):
                 yield incident, other
 
 
@@ -108,12 +116,16 @@ def _crowds(roots: list[Condition]) -> Iterator[tuple[Condition, Condition]]:
             start += len(crowd)
 
 
-def covers(window: Place, rule: str, place: Place) -> bool:
+def covers(window: Place, rule: str, place: Place, *, is_critical: bool) -> bool:
     """Whether taking `window` out of service would cause this problem."""
     if rule == INCIDENT:
-        takes_down = window.kind in ("host", "array", "switch", "controller", "port")
-        on_own = takes_down and place.node in (window.node, *window.hosts)
-        return on_own or bool(place.targets and set(place.targets) <= set(window.targets))
+        if place.node and place.node in (window.node, *window.hosts) and window.kind not in TARGET_KINDS:
+            return window.kind in ("host", "array", "switch", "port") or (
+                window.kind == "controller" and not is_critical
+            )
+        # The suspect of a failover may be a bare NID. A host that is known, and not in the window, is news.
+        stops_targets = window.kind in ("filesystem", *TARGET_KINDS) or (window.kind == "host" and not place.kind)
+        return stops_targets and bool(place.targets) and set(place.targets) <= set(window.targets)
     # Work on one controller of a pair loses paths. It is not meant to lose service.
     if window.kind == "controller" and rule not in (
         "paths-lost",

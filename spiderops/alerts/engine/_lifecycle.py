@@ -72,7 +72,10 @@ def advance(
         firing = [each for each in members if _is_firing(each, now)]
         if not episode.key and any(each.seen_at == now for each in firing):
             episode.key = new_key()
-        audible = [] if cause.muted else [each for each in firing if not each.muted]
+        audible = [each for each in firing if not each.muted]
+        if cause.muted:
+            # Whoever silenced a ticket did not ask to miss a page.
+            audible = [each for each in audible if each.urgency == "page" != cause.urgency]
         episode.urgency = "page" if any(each.urgency == "page" for each in audible or firing) else "ticket"
         episode.muted = "" if audible else next((each.muted for each in members if each.muted), "")
         episode.is_clearing = all(each.seen_at < now for each in members)
@@ -101,7 +104,9 @@ def _track(memory: Memory, found: Iterable[Condition], now: float, unjudged_chec
             old.place.node in blind and old.check not in ("sources", "incidents")
         )
         calm = min(_CLEAR_SECONDS * 4 ** min(len(endings), 9), _LONGEST_CALM) if old.is_ripe else 0
-        if old.alert and old.component_id and (successor := successors.pop(_subject(old), None)):
+        successor = successors.pop(_subject(old), None) if old.alert and old.component_id else None
+        # One page that follows another is worse news, and must ring.
+        if successor and "ticket" in (old.urgency, successor.urgency):
             successor.alert, successor.since = old.alert, old.since
             if memory.causes.get(old.alert) == key:
                 memory.causes[old.alert] = ""

@@ -44,6 +44,7 @@ class Condition:
     replaces: list[str] = field(default_factory=list)
     #: Why nobody is to be told of it: a maintenance window or a silence.
     muted: str = ""
+    in_maintenance: bool = False
 
     since: float = 0
     seen_at: float = 0

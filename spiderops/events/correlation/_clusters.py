@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 from collectors.logs import MessageKind
+from spiderops.events.correlation._events import MGS_PREFIX
 from spiderops.events.correlation._names import Names
 from spiderops.events.correlation._sharing import Groups
 from spiderops.events.correlation._state import CLIENT, Observation, State
@@ -60,7 +61,8 @@ class Cluster:
     #: What hosts say of themselves, each with that host. The most telling comes first.
     local: list[tuple[str, Observation]] = field(default_factory=list)
     complaints: list[Complaint] = field(default_factory=list)
-    floods: list[Observation] = field(default_factory=list)
+    #: Floods, and what clients say of their own suffering. They are counted, and blame nobody.
+    asides: list[Observation] = field(default_factory=list)
     #: The nodes whose complaints, made or received, it explains.
     members: set[str] = field(default_factory=set)
     fact: Fact | None = None
@@ -69,7 +71,7 @@ class Cluster:
 
     @property
     def observations(self) -> list[Observation]:
-        return [*(seen for _, seen in self.local), *(each.seen for each in self.complaints), *self.floods]
+        return [*(seen for _, seen in self.local), *(each.seen for each in self.complaints), *self.asides]
 
     def add_local(self, host: str, seen: Observation) -> None:
         self.local.append((host, seen))
@@ -89,7 +91,7 @@ class Cluster:
     def absorb(self, other: "Cluster") -> None:
         self.local += other.local
         self.complaints += other.complaints
-        self.floods += other.floods
+        self.asides += other.asides
         self.members |= other.members
         self.fact = self.fact or other.fact
         self.start, self.last = min(self.start, other.start), max(self.last, other.last)
@@ -109,4 +111,4 @@ class Cluster:
         # Where a client is accused, the targets are merely those of the servers that noticed.
         named.update(*(each.seen.targets for each in self.complaints))
         on_devices = (names.target_on(host, seen.device) for host, seen in self.local if seen.device)
-        return {target for target in (*named, *on_devices) if target}
+        return {target for target in (*named, *on_devices) if target and not target.startswith(MGS_PREFIX)}

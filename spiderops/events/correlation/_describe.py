@@ -59,7 +59,7 @@ def describe(cluster: Cluster, key: str, status: str, scene: Scene) -> Incident:
     own = {host for host, _ in cluster.local} | {cluster.blame[1]}
     felt = {each.client for each in cluster.complaints if each.severity >= 0 and not each.is_takeover(scene)}
     clients = sorted(felt - own or felt & {each.client for each in cluster.complaints if each.server not in own})
-    others = [name for name in clients if name not in own]
+    others = [name for name in clients if name not in own and name != node]
     targets = sorted(_targets(cluster, own, scene))
     impact = [_counted(len(names), word) for names, word in ((targets, "target"), (others, "client")) if names]
     return Incident(
@@ -102,7 +102,7 @@ def _verdict(cluster: Cluster, kinds: list[MessageKind], scene: Scene) -> _Verdi
         return _own_word(cluster, scene)
     if cluster.complaints:
         return _from_afar(cluster, kinds, scene)
-    seen = cluster.floods[0]
+    seen = cluster.asides[0]
     hosts = f" from {len(seen.targets)} or more hosts" if len(seen.targets) > 1 else ""
     advice = "Read the lines. If they are harmless, add them to the site file as a kind with the role `routine`."
     return _Verdict(
@@ -200,7 +200,7 @@ def _unnamed(cluster: Cluster, lead: MessageKind, layer: str, clients: set[str],
 
 def _severity(cluster: Cluster, kinds: list[MessageKind], scene: Scene) -> str:
     if not kinds:
-        return "warning" if _ALARMING.search(min(cluster.floods[0].kinds)) else "info"
+        return "warning" if _ALARMING.search(min(cluster.asides[0].kinds)) else "info"
     cut_off = {each.client for each in cluster.complaints if each.severity > 0 and each.seen.topic != CLIENT}
     refused = any(kind.name == "rpc-read-only" for kind in kinds)
     felt = any(each.severity > 0 and each.seen.topic == SERVICE for each in cluster.complaints)

@@ -17,8 +17,12 @@ Event = tuple[float, str, str, str | None, str | None, str | None, str | None, i
 #: Values of `part`, besides the entries' own. The line only shows which host serves its target.
 SERVES = "serves"
 #: Lines of one unknown kind. `kind` is the template's text, `device` its id, and `instance` some of the hosts.
-UNKNOWN_KERNEL, UNKNOWN_OTHER = "unknown-kernel", "unknown-other"
+UNKNOWN_KERNEL, UNKNOWN_OTHER, UNKNOWN_SKIPPED = "unknown-kernel", "unknown-other", "unknown-skipped"
 
+#: Stands in for a target in lines about an MGS, which fails over like one.
+MGS_PREFIX = "MGC"
+
+_MGS_DEVICE = re.compile(rf"{MGS_PREFIX}[0-9a-f.:]+@[a-z0-9]+")
 _BUCKET_SECONDS = 10
 _HOSTS_PER_BUCKET = 20
 _EVENTS_IN_MEMORY = 400_000
@@ -35,12 +39,14 @@ def is_own_target(target: str, message: str) -> bool:
 def condense(entries: Iterable[Entry]) -> list[Event]:
     """Every entry must have a time."""
     events: list[Event] = []
-    unknown: dict[tuple[str, float], tuple[Entry, list[int], set[str]]] = {}
+    unknown: dict[tuple[str, float, str | None], tuple[Entry, list[int], set[str]]] = {}
     served: dict[str, str] = {}
     for entry in entries:
         kind, time, target = entry.kind, entry.time or 0, entry.target
         if kind and kind.role not in ("routine", "repeats", "trace"):
             text = entry.text if entry.file else entry.message
+            if not target and kind.about == "server" and (found := _MGS_DEVICE.search(text)):
+                target = found[0]
             events.append(
                 (
                     *(time, entry.host, kind.name, target, entry.peer, entry.device, entry.instance),
@@ -53,7 +59,7 @@ def condense(entries: Iterable[Entry]) -> list[Event]:
             served[target] = entry.host
             events.append((time, entry.host, "", target, None, None, None, 0, SERVES, "", "", 0))
         if template := entry.template:
-            key = (template.id, time // _BUCKET_SECONDS)
+            key = (template.id, time // _BUCKET_SECONDS, entry.part)
             _, total, hosts = unknown.get(key) or unknown.setdefault(key, (entry, [0], set()))
             total[0] += entry.count
             if len(hosts) < _HOSTS_PER_BUCKET:
@@ -64,6 +70,7 @@ def condense(entries: Iterable[Entry]) -> list[Event]:
 def _unknown(first: Entry, count: int, hosts: set[str]) -> Event:
     assert first.template
     part = UNKNOWN_KERNEL if first.program in (None, "kernel") else UNKNOWN_OTHER
+    part = UNKNOWN_SKIPPED if first.part else part
     text = first.text if first.file else first.message
     names = (first.target, first.peer, first.template.id, " ".join(sorted(hosts)))
     return (first.time or 0, first.host, first.template.text, *names, count, part, text, first.file, first.line)

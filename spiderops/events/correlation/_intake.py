@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 
 from collectors.logs import MessageKind
-from spiderops.events.correlation._events import SERVES, UNKNOWN_KERNEL, Event, is_own_target
+from spiderops.events.correlation._events import SERVES, UNKNOWN_OTHER, UNKNOWN_SKIPPED, Event, is_own_target
 from spiderops.events.correlation._state import CLIENT, COMPLAINTS, FLOOD, SERVICE, SPACE, Observation, Pin, State
 from spiderops.events.correlation._types import Settings, Topology
 
@@ -16,6 +16,7 @@ _MAX_TEXT = 4096
 _MAX_FRAMES = 20
 _BOOT_SECONDS = 300
 _FLAP_SECONDS = 1.5
+_LONGEST_SILENCE = 600
 _NEW_FOR_WINDOWS = 10
 # A client tries each of a target's addresses in turn, so these prove nothing about where it was.
 _CONNECTING = re.compile(r" o(?:8|38|250)->|_connect ")
@@ -66,6 +67,8 @@ class Intake:
                 self._claim(target, host, in_trouble=kind.role == "symptom")
             key, target = (host, peer or "", CLIENT), target
         elif kind.subsystem == SPACE and target:
+            if is_own_target(target, text):
+                self._claim(target, host, in_trouble=False)
             key = (host, target, SPACE)
         else:
             pin = self._pins.get(target) if target else None
@@ -249,13 +252,15 @@ class Intake:
         recent = [each for each in state.unknown.get(template, ()) if each[0] > time - self._window]
         recent.append(event)
         state.unknown[template] = recent
-        if sum(each[7] for each in recent) < self._settings.flood:
+        # What Lustre held back may be spread over ten minutes.
+        share = min(1, self._window / _LONGEST_SILENCE)
+        if sum(each[7] * (share if each[8] == UNKNOWN_SKIPPED else 1) for each in recent) < self._settings.flood:
             return None
         seen = self._observations.get(key)
         if seen is None:
             lately = _NEW_FOR_WINDOWS * self._window
             # Programs are chatty by nature. Only one that starts on something new is of interest.
-            if part != UNKNOWN_KERNEL and not state.watching_since + lately < first_seen > time - lately:
+            if part == UNKNOWN_OTHER and not state.watching_since + lately < first_seen > time - lately:
                 return None
             seen, count = self._open(key, recent[0][0]), sum(each[7] for each in recent)
             seen.lines = [[each[0], each[1], FLOOD, each[9][:_MAX_TEXT], each[10], each[11]] for each in recent[:5]]

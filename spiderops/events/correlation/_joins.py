@@ -1,14 +1,16 @@
 """Clusters that are one fault after all: a cause and its symptoms, or several nodes and what they share."""
 
+from bisect import bisect
 from collections import defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterable
 
 from spiderops.events.correlation._clusters import LEAD_WINDOWS, MANY, NODE, TARGET, Cluster, Complaint, Scene
-from spiderops.events.correlation._local import is_disruptive, stands_alone
+from spiderops.events.correlation._local import is_disruptive, lasting_patience, only_suffers, stands_alone
 from spiderops.events.correlation._names import is_target
 from spiderops.events.correlation._state import SERVICE
 from spiderops.events.correlation._types import Fact
 
+_CROWD = 4
 _EVICTED = ("lock-eviction", "silent-client-evicted")
 
 
@@ -18,7 +20,7 @@ def join(
     remote = _same_blame(remote, scene)
     remote = _lone_reporters(_evicted_clients(remote, scene), scene)
     clusters = _takeovers([*local, *(each for each in remote if not _join_to_cause(each, local, scene))], scene)
-    clusters = _later_symptoms(clusters, scene)
+    clusters = _sufferers(_later_symptoms(clusters, scene), scene)
     _adopt_recoveries([each for each in clusters if each.local], left, scene)
     for cluster in clusters:
         cluster.fact = _fact_for(cluster, facts, scene)
@@ -128,6 +130,10 @@ def _join_to_cause(cluster: Cluster, local: list[Cluster], scene: Scene) -> bool
     family, name = cluster.blame
     lead, quiet = LEAD_WINDOWS * scene.settings.window, scene.settings.quiet
     near = [each for each in local if each.reaches(cluster.start, cluster.last, lead, quiet)]
+    if any("rpc-read-only" in each.seen.kinds for each in cluster.complaints):
+        # A target stays read-only until someone next writes to it.
+        lasting = (each for each in local if each not in near and _has(each, "backend", scene))
+        near += [each for each in lasting if each.reaches(cluster.start, cluster.last, 0, lasting_patience(scene))]
     if family == MANY:
         servers = {each.server for each in cluster.complaints}
         causes = [each for each in near if each.blame[1] in servers and is_disruptive(each, scene)]
@@ -166,6 +172,29 @@ def _later_symptoms(clusters: list[Cluster], scene: Scene) -> list[Cluster]:
         else:
             kept.append(cluster)
     return kept
+
+
+def _sufferers(clusters: list[Cluster], scene: Scene) -> list[Cluster]:
+    """Processes hang on the clients of a dead server. On many hosts at once, they hang for one reason."""
+    idle = [each for each in clusters if not each.complaints and only_suffers(each, scene)]
+    felt = [
+        (each, {x.client for x in each.complaints if x.severity > 0}) for each in clusters if idle and each.complaints
+    ]
+    window, gone = scene.settings.window, set()
+    starts = sorted(each.start for each in idle)
+    for cluster in sorted(idle, key=lambda each: each.start):
+        near = [pair for pair in felt if pair[0].reaches(cluster.start, cluster.last, window, scene.settings.quiet)]
+        cause = next((each for each, clients in near if cluster.blame[1] in clients), None)
+        if (
+            not cause
+            and bisect(starts, cluster.start + 2 * window) - bisect(starts, cluster.start - 2 * window) >= _CROWD
+        ):
+            cause = max(near, key=lambda pair: len(pair[1]), default=(None, None))[0]
+            felt += [] if cause else [(cluster, set())]
+        if cause:
+            cause.asides += cluster.observations
+            gone.add(cluster)
+    return [each for each in clusters if each not in gone]
 
 
 def _takeovers(clusters: list[Cluster], scene: Scene) -> list[Cluster]:

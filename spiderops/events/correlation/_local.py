@@ -10,6 +10,8 @@ from spiderops.events.correlation._state import Observation
 # Trouble spreads from a lower number to a higher one. A site's own subsystems stand alone, at 0.
 _DEPTHS = {"backend": 1, "lustre": 2, "load": 3, "client": 3, "host": 4, "failover": 5}
 _ON_STORAGE = ("disk", "storage")
+_OF_OTHERS = ("server", "client", "peer")
+_MANY_LINES = 10
 _LASTING_SECONDS = 6 * 3600
 
 
@@ -76,6 +78,12 @@ def is_disruptive(cluster: Cluster, scene: Scene) -> bool:
     return False
 
 
+def only_suffers(cluster: Cluster, scene: Scene) -> bool:
+    """Whether the host says no more than it would while it waits for another."""
+    kinds = [scene.kinds[seen.topic] for _, seen in cluster.local]
+    return bool(kinds) and all(kind.subsystem in ("load", "client") or kind.about in _OF_OTHERS for kind in kinds)
+
+
 def stands_alone(cluster: Cluster, scene: Scene) -> bool:
     """Whether these lines are an incident even if nobody else complains."""
     counts: Counter[MessageKind] = Counter()
@@ -83,6 +91,8 @@ def stands_alone(cluster: Cluster, scene: Scene) -> bool:
         if seen.incident:
             return True
         counts[scene.kinds[seen.topic]] += seen.count
+    # A complaint that names nobody says little about the host that makes it.
+    counts = Counter({kind: n for kind, n in counts.items() if kind.about not in _OF_OTHERS or n >= _MANY_LINES})
     return any(
         kind.role != "context" and (kind.severity != "info" or kind.threshold) and count >= kind.threshold
         for kind, count in counts.items()

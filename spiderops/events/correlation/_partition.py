@@ -188,10 +188,10 @@ def _floods(incidents: list[Cluster], floods: Iterable[Observation], scene: Scen
             nodes = cluster.members | {each.reporter for each in cluster.complaints}
             is_near = cluster.reaches(seen.first, seen.first, scene.settings.window, scene.settings.quiet)
             if is_near and 2 * len(hosts & nodes) > len(hosts):
-                cluster.floods.append(seen)
+                cluster.asides.append(seen)
                 cluster.last = max(cluster.last, seen.last)
                 break
         else:
             suspect = min(hosts) if len(hosts) == 1 or not seen.job else scene.names.node(seen.job)
-            alone.append(Cluster((NODE, suspect), floods=[seen], members=hosts, start=seen.first, last=seen.last))
+            alone.append(Cluster((NODE, suspect), asides=[seen], members=hosts, start=seen.first, last=seen.last))
     return alone

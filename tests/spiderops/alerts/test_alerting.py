@@ -172,6 +172,26 @@ def test_a_window_covers_only_what_its_work_causes_and_runs_out(desk):
     assert [each["component"] for each in window.outstanding] == ["oss1", "fs-OST0001"]
 
 
+def test_neither_a_window_nor_a_silenced_ticket_swallows_a_page_that_it_does_not_cover(desk):
+    for name in "AB":
+        desk.add("controller", name, "ef1")
+    open_window("A", by="me", reason="firmware", seconds=7200, since=desk.now)
+    planned = [("controller-failed", "A"), ("paths-lost", "oss1")]
+    assert desk.run(300, *planned) == []
+    assert desk.run(90, *planned, ("controller-failed", "B")) == [("trigger", "pager", "B")]
+    desk.run(90)
+    actions.silence(
+        rule="lustre-stopped", subject="", seconds=900, by="me", reason="known", site=desk.site, now=desk.now
+    )
+    desk.run(180, ("lustre-stopped", "oss1"), MISSING)
+    assert (sent()[-1]["subject"], sent()[-1]["urgency"]) == ("oss1", "page")
+
+
+def test_a_worse_page_on_the_same_component_rings_anew(desk):
+    desk.run(180, MISSING)
+    assert ("trigger", "pager", "fs-OST0001") in desk.run(60, ("target-mounted-twice", "fs-OST0001"))
+
+
 def test_the_hours_of_a_window_stay_out_of_slow_disk_baselines(desk):
     row = (3600, 1e9, 1e9, 1000, 1000, 10, 10, 0)
     hours = [now() - timedelta(hours=ago) for ago in (3, 9)]

@@ -7,6 +7,7 @@ import pytest
 
 from spiderops.alerts.checks import CHECKS
 from spiderops.alerts.maintenance import close_window, open_window
+from spiderops.alerts.models import Alert
 from spiderops.cli._demo import _different_ports
 from spiderops.simulator import Ports, _faults, _simulator, prepare_site
 from spiderops.simulator._faults import FAULT_KINDS
@@ -85,7 +86,11 @@ def test_each_fault_gives_one_notification_of_the_urgency_it_deserves_and_one_re
     watch.simulator.faults.clear()
     watch.wait(10, 30, 60, 100, 300, 1000)
     assert [each["summary"] for each in sent("trigger")[len(triggers) :]] == []
-    assert sorted(each["key"] for each in sent("resolve")) == sorted(each["key"] for each in triggers)
+    # Hours of errors fill their counter, which stays full until someone clears it.
+    left = list(Alert.objects.filter(resolved_at=None).values_list("rule", flat=True))
+    assert left == (["counter-saturated"] if scene == "servers" else [])
+    ended = sorted(each["key"] for each in triggers if each["rule"] != "link-errors")
+    assert sorted(each["key"] for each in sent("resolve")) == ended
 
 
 def test_a_healthy_day_with_bursts_and_stragglers_gives_none(watch):

@@ -228,6 +228,35 @@ def test_a_flood_of_an_unknown_kind_is_noticed_unless_an_incident_explains_it():
     )
 
 
+def test_what_the_clients_of_a_dead_server_say_of_themselves_is_part_of_its_incident():
+    own = [
+        "kernel: LNetError: 1:0:(a.c:1:f()) Timed out tx: active_txs, 1 seconds",
+        "kernel: " + CATALOGUE["task-hung"].sample,
+    ]
+    (incident,) = found(lost(0, CLIENTS[:6], 1) + [(120, client, text) for client in CLIENTS[:12] for text in own])
+    assert (incident.suspect, incident.event_count) == (nid(1), 30)
+
+
+def test_an_mgs_that_fails_over_is_one_incident():
+    device = f"MGC{nid(1)}"
+    texts = {0: say.lost(device, "MGS", nid(1)), 30: say.timed_out(device, nid(2), START, opcode=250)}
+    texts[90] = f"kernel: Lustre: Evicted from MGS (at {nid(2)}) after server handle changed"
+    (incident,) = found([(at, client, text) for at, text in texts.items() for client in CLIENTS[:20]])
+    assert (incident.suspect, incident.targets) == (nid(1), [])
+
+
+def test_what_users_type_and_one_line_with_ten_minutes_of_skipped_ones_are_no_incident():
+    lines = [(0, "oss1", "sudo[1]: root : COMMAND=/bin/grep LBUG messages"), (0, "oss1", "kernel: Lustre: odd thing")]
+    assert found([*lines, (0, "oss1", "kernel: Lustre: Skipped 600 previous similar messages")]) == []
+
+
+def test_write_errors_long_after_a_target_went_read_only_still_belong_to_it():
+    lines = sample(0, "oss1", "backend-read-only")
+    lines.append((1, "oss1", f"kernel: LustreError: 1:0:(a.c:1:f()) {ost(1)}: unable to precreate: rc = -30"))
+    lines += [(3000, client, say.failed(say.import_name(ost(1), 1), "ost_write", nid(1), 30)) for client in CLIENTS[:5]]
+    assert verdicts(lines) == [("oss1 dm-3", "lustre")]
+
+
 STORY = lost(0, CLIENTS[:9], 1) + lost(5, ["odd"], 2, 3, 4) + sample(9, "oss7", "path-failed", "io-error")
 
 

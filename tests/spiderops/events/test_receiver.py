@@ -88,10 +88,11 @@ def test_old_lines_go_and_their_incident_stays():
 
 
 def test_lines_that_were_held_up_keep_their_time_if_their_hosts_clock_was_right():
-    lines, start = LineStore(Site()), now().replace(microsecond=0) - timedelta(hours=1)
+    start = now().replace(microsecond=0) - timedelta(hours=1)
     for host, logged, arrived in (("right", 0, 0), ("right", 600, 1800), ("wrong", 600, 1800)):
         text = f"{(start + timedelta(seconds=logged)).isoformat()} {host} kernel: {logged}"
-        lines.store(Lines(received_at=start.timestamp() + arrived, lines=[("relay", text)]))
+        # A new store each time, as after a restart.
+        LineStore(Site()).store(Lines(received_at=start.timestamp() + arrived, lines=[("relay", text)]))
     rows = execute("SELECT host, event_time FROM log_lines WHERE message = '600' ORDER BY host")
     assert [(host, (time - start).seconds) for host, time in rows] == [("right", 600), ("wrong", 1800)]
 
