@@ -6,6 +6,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+from django.core.exceptions import ImproperlyConfigured
 from psycopg.conninfo import conninfo_to_dict
 
 STATE_DIR = Path(os.environ.get("SPIDEROPS_STATE_DIR", "."))
@@ -13,7 +14,25 @@ STATE_DIR = Path(os.environ.get("SPIDEROPS_STATE_DIR", "."))
 _key_file = STATE_DIR / "secret-key"
 # Without a state folder there are no sessions to keep, so any key will do.
 SECRET_KEY = _key_file.read_text().strip() if _key_file.exists() else secrets.token_urlsafe(50)
-ALLOWED_HOSTS = os.environ.get("SPIDEROPS_ALLOWED_HOSTS", "localhost,127.0.0.1,[::1]").split(",")
+# Health checks come by loopback, whatever the site's own names are.
+ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]"]
+ALLOWED_HOSTS += os.environ.get("SPIDEROPS_ALLOWED_HOSTS", "").replace(",", " ").split()
+
+
+def _switch(name: str, default: str) -> bool:
+    value = os.environ.get(name) or default
+    if value not in ("0", "1"):
+        raise ImproperlyConfigured(f"{name}: expected 0 or 1, not {value!r}")
+    return value == "1"
+
+
+if _switch("SPIDEROPS_PRODUCTION", "0") and _switch("SPIDEROPS_HTTPS", "1"):
+    # A proxy ends TLS. A client that forges this header only spares itself the redirect.
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
+    SECURE_REDIRECT_EXEMPT = ["^healthz$"]
+    SECURE_HSTS_SECONDS = 30 * 86400
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
 
 
 def _database(url: str) -> dict[str, Any]:
@@ -41,6 +60,7 @@ INSTALLED_APPS = [
     "django.contrib.staticfiles",
     "django.contrib.humanize",
     "django_htmx",
+    "ninja",
     "spiderops.inventory",
     "spiderops.metrics",
     "spiderops.polling",
@@ -63,9 +83,9 @@ MIDDLEWARE = [
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
-    "spiderops.web._middleware.AccessMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "spiderops.web._middleware.AccessMiddleware",
 ]
 ROOT_URLCONF = "spiderops.web.urls"
 TEMPLATES = [
@@ -77,6 +97,7 @@ TEMPLATES = [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
                 "spiderops.web._context.installation",
+                "spiderops.web.access.views.permissions",
             ],
             "builtins": ["spiderops.web._filters"],
         },
@@ -84,7 +105,11 @@ TEMPLATES = [
 ]
 LOGIN_URL = LOGOUT_REDIRECT_URL = "login"
 LOGIN_REDIRECT_URL = "overview"
-AUTH_PASSWORD_VALIDATORS = [{"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator"}]
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator", "OPTIONS": {"min_length": 10}},
+    {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
+]
+CSRF_FAILURE_VIEW = "spiderops.web.access.views.csrf_failure"
 # Cookies ignore the port, and other Django sites on localhost use the default names.
 SESSION_COOKIE_NAME = "spiderops_session"
 CSRF_COOKIE_NAME = "spiderops_csrf"

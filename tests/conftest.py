@@ -14,6 +14,8 @@ from tests.support.sshd import Sshd
 # The tests make their own servers, and must never touch the ones that these name.
 for variable in ("DATABASE_URL", "REDIS_URL", "SPIDEROPS_CONFIG", "SPIDEROPS_STATE_DIR", "SSH_AUTH_SOCK"):
     os.environ.pop(variable, None)
+for variable in ("SPIDEROPS_PRODUCTION", "SPIDEROPS_HTTPS", "SPIDEROPS_ALLOWED_HOSTS"):
+    os.environ.pop(variable, None)
 os.environ["DJANGO_SETTINGS_MODULE"] = "spiderops.settings"
 django.setup()
 
@@ -95,6 +97,15 @@ def client(db):
 
     token = create_token(User.objects.create(username="admin", is_staff=True), "test")
     return Client(headers={"host": "localhost", "authorization": f"Bearer {token}"}, enforce_csrf_checks=True)
+
+
+@pytest.fixture
+def quick_passwords():
+    """The real hasher takes a third of a second for each password."""
+    from django.test import override_settings
+
+    with override_settings(PASSWORD_HASHERS=["django.contrib.auth.hashers.MD5PasswordHasher"]):
+        yield
 
 
 @pytest.fixture

@@ -9,12 +9,13 @@ from pathlib import Path
 
 from django.core.management import execute_from_command_line
 
+from spiderops.cli._audit import audited
 from spiderops.cli._console import UsageError, printable
 from spiderops.cli._database import database, set_up_django, state_folder
 
 
 def retire(arguments: Namespace) -> int:
-    with database(state_folder(arguments.state_dir)):
+    with database(state_folder(arguments.state_dir)), audited():
         from spiderops.inventory import topology
 
         components = []
@@ -44,5 +45,6 @@ def django_command(arguments: Namespace) -> int:
     state = state_folder(arguments.state_dir)
     with contextlib.nullcontext() if arguments.command == "check" else database(state):
         set_up_django(state)
-        execute_from_command_line(["spiderops", arguments.command, *arguments.rest])
+        with audited():
+            execute_from_command_line(["spiderops", arguments.command, *arguments.rest])
     return 0

@@ -12,14 +12,14 @@ from spiderops.events.configuration import catalogue_of
 from spiderops.events.models import Incident, LineBatch, LogTemplate
 from spiderops.events.search import LineFilter, LineSearch, search_lines, tail_lines
 from spiderops.inventory.models import Heartbeat
-from spiderops.rest import Page, Paging, Time, page
+from spiderops.rest import KeyedPaging, Page, Paging, Time, page
 from spiderops.site import current_site
 from spiderops.times import parse_time
 
 router = Router(tags=["incidents and logs"])
 
 
-class IncidentFilter(Paging):
+class IncidentFilter(KeyedPaging):
     status: Literal["open", "recovered", "quiet"] | None = None
     severity: Literal["info", "warning", "critical"] | None = None
     layer: Literal["hardware", "network", "lustre", "unknown"] | None = None
@@ -165,9 +165,8 @@ def tail_logs(request: HttpRequest, tail: Query[Tail]) -> dict[str, Any]:
 
 
 @router.get("/logs/kinds", response=Page[KindOut])
-def list_kinds(request: HttpRequest) -> dict[str, Any]:
-    kinds = list(catalogue_of(current_site()).values())
-    return {"count": len(kinds), "items": kinds}
+def list_kinds(request: HttpRequest, paging: Query[Paging]) -> dict[str, Any]:
+    return page(list(catalogue_of(current_site()).values()), paging)
 
 
 @router.get("/logs/templates", response=Page[TemplateOut])

@@ -5,15 +5,17 @@ from django.http import HttpRequest
 from django.shortcuts import get_object_or_404
 from django.utils import timezone
 from ninja import Field, Query, Router, Schema
+from ninja.errors import HttpError
 
 from spiderops.inventory import topology
 from spiderops.inventory.models import Component, Link, Pause, Reading, Source
-from spiderops.rest import Page, Paging, Time, page, require_admin
+from spiderops.nodesets import expand
+from spiderops.rest import KeyedPaging, Page, Paging, Time, page, require_admin
 
 router = Router(tags=["inventory"])
 
 
-class ComponentFilter(Paging):
+class ComponentFilter(KeyedPaging):
     kind: str | None = None
     search: str | None = Field(None, description="Part of a name or key, such as a serial number or WWN.")
     under: str | None = Field(None, description="Name or id of a component; only it and what lies beneath it.")
@@ -60,7 +62,14 @@ class LinkOut(Schema):
     until: Time | None
 
 
+class SourceFilter(KeyedPaging):
+    nodes: str = Field("", max_length=100_000, description="A node set, such as oss[1-4].")
+    collector: str = ""
+    failing: bool | None = Field(None, description="Whether its latest poll gave an error.")
+
+
 class SourceOut(Schema):
+    id: int
     node: str
     collector: str
     mode: str
@@ -127,14 +136,24 @@ def list_links(request: HttpRequest, component_id: int, paging: Query[Paging]) -
 
 @router.post("/components/{int:component_id}/retire", response=Retired)
 def retire_component(request: HttpRequest, component_id: int, retirement: Retirement) -> dict[str, int]:
-    """Stop expecting a component and its parts. It comes back if a source reports it again."""
+    """Stop expecting a component and its parts. It comes back if a source reports it again. Only an admin may."""
     require_admin(request)
     component = get_object_or_404(Component, id=component_id)
     return {"retired": topology.retire(component, f"{retirement.reason} ({request.user})", timezone.now())}
 
 
 @router.get("/sources", response=Page[SourceOut])
-def list_sources(request: HttpRequest, paging: Query[Paging]) -> dict[str, Any]:
+def list_sources(request: HttpRequest, filters: Query[SourceFilter]) -> dict[str, Any]:
     """The health of each collector on each server and array."""
     paused = Exists(Pause.current(timezone.now()).filter(node=OuterRef("node")))
-    return page(Source.objects.annotate(paused=paused).order_by("node", "collector"), paging)
+    sources = Source.objects.annotate(paused=paused).order_by("node", "collector")
+    if filters.nodes:
+        try:
+            sources = sources.filter(node__in=expand(filters.nodes))
+        except ValueError as error:
+            raise HttpError(400, f"nodes: {error}") from error
+    if filters.collector:
+        sources = sources.filter(collector=filters.collector)
+    if filters.failing is not None:
+        sources = sources.exclude(error="") if filters.failing else sources.filter(error="")
+    return page(sources, filters)

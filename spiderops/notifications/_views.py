@@ -6,7 +6,7 @@ from django.utils import timezone
 from spiderops.notifications import _health
 from spiderops.notifications._test_button import enqueue_test
 from spiderops.notifications.models import Notification
-from spiderops.rest import require_admin
+from spiderops.rest import require_operator
 from spiderops.site import current_site
 
 _ROWS_PER_PAGE = 50
@@ -21,7 +21,7 @@ _BADGES = {
 def notifications(request: HttpRequest) -> HttpResponse:
     site, now = current_site(), timezone.now()
     if request.method == "POST":
-        require_admin(request)
+        require_operator(request)
         name = request.POST.get("receiver", "")
         if name not in (each.name for each in site.receivers):
             raise Http404

@@ -8,7 +8,7 @@ from ninja.errors import HttpError
 from spiderops.notifications import _health
 from spiderops.notifications._test_button import enqueue_test
 from spiderops.notifications.models import Notification
-from spiderops.rest import Page, Paging, Time, page, require_admin
+from spiderops.rest import KeyedPaging, Page, Paging, Time, page, require_operator
 from spiderops.site import current_site
 
 __all__ = ["router"]
@@ -41,15 +41,14 @@ class NotificationOut(Schema):
 
 
 @router.get("/receivers", response=Page[ReceiverOut])
-def list_receivers(request: HttpRequest) -> dict[str, Any]:
-    receivers = _health.receivers(current_site(), timezone.now())
-    return {"count": len(receivers), "items": receivers}
+def list_receivers(request: HttpRequest, paging: Query[Paging]) -> dict[str, Any]:
+    return page(_health.receivers(current_site(), timezone.now()), paging)
 
 
 @router.post("/receivers/{name}/test", response={202: Page[NotificationOut]})
 def send_test(request: HttpRequest, name: str) -> dict[str, Any]:
     """Send a test page, and its resolve a minute later."""
-    require_admin(request)
+    require_operator(request)
     site = current_site()
     if name not in (each.name for each in site.receivers):
         raise HttpError(404, f"the site file has no receiver named {name!r}")
@@ -60,7 +59,7 @@ def send_test(request: HttpRequest, name: str) -> dict[str, Any]:
 @router.get("/notifications", response=Page[NotificationOut])
 def list_notifications(
     request: HttpRequest,
-    paging: Query[Paging],
+    paging: Query[KeyedPaging],
     receiver: str | None = None,
     key: str | None = None,
     status: _Status | None = None,

@@ -9,7 +9,7 @@ from ninja.errors import HttpError
 from spiderops.inventory.models import Pause
 from spiderops.nodesets import expand, fold
 from spiderops.polling import _push, pauses
-from spiderops.rest import Page, Paging, Time, page, require_admin
+from spiderops.rest import Page, Paging, Time, page, require_operator
 from spiderops.times import parse_duration
 
 router = Router(tags=["polling"])
@@ -57,7 +57,7 @@ def list_pauses(request: HttpRequest, paging: Query[Paging]) -> dict[str, Any]:
 @router.post("/pauses", response=Changed)
 def pause_nodes(request: HttpRequest, asked: PauseIn) -> Changed:
     """Stop polling some nodes. Their checks are UNKNOWN meanwhile."""
-    require_admin(request)
+    require_operator(request)
     try:
         seconds = None if asked.duration is None else parse_duration(asked.duration)
         made = pauses.pause(asked.nodes, by=str(request.user), reason=asked.reason, seconds=seconds, now=timezone.now())
@@ -68,7 +68,7 @@ def pause_nodes(request: HttpRequest, asked: PauseIn) -> Changed:
 
 @router.post("/pauses/resume", response=Changed)
 def resume_nodes(request: HttpRequest, asked: ResumeIn) -> Changed:
-    require_admin(request)
+    require_operator(request)
     try:
         resumed = pauses.resume(asked.nodes, timezone.now())
     except ValueError as error:

@@ -8,7 +8,7 @@ from ninja import Query, Router, Schema
 from spiderops.reports import failures, views
 from spiderops.reports.models import Report
 from spiderops.reports.weekly import make_report
-from spiderops.rest import Page, Paging, Time, page, require_admin
+from spiderops.rest import KeyedPaging, Page, Paging, Time, page, require_operator
 from spiderops.site import current_site
 
 router = Router(tags=["reports"])
@@ -27,14 +27,14 @@ class ReportOut(ReportEntry):
 
 
 @router.get("/reports", response=Page[ReportEntry])
-def list_reports(request: HttpRequest, paging: Query[Paging]) -> dict[str, Any]:
-    return page(Report.objects.defer("content").order_by("-created_at"), paging)
+def list_reports(request: HttpRequest, paging: Query[KeyedPaging]) -> dict[str, Any]:
+    return page(Report.objects.defer("content").order_by("-created_at", "-id"), paging)
 
 
 @router.post("/reports", response={201: ReportOut})
 def create_report(request: HttpRequest) -> Report:
     """Make a replacement report now, and keep it."""
-    require_admin(request)
+    require_operator(request)
     return make_report(current_site(), timezone.now())
 
 
@@ -46,12 +46,10 @@ def get_report(
 
 
 @router.get("/failures/by-month", response=Page[failures.MonthlyCount])
-def failures_by_month(request: HttpRequest) -> dict[str, Any]:
-    counts = failures.by_month()
-    return {"count": len(counts), "items": counts}
+def failures_by_month(request: HttpRequest, paging: Query[Paging]) -> dict[str, Any]:
+    return page(failures.by_month(), paging)
 
 
 @router.get("/failures/by-model", response=Page[failures.ModelRate])
-def failures_by_model(request: HttpRequest) -> dict[str, Any]:
-    rates = failures.by_model(timezone.now())
-    return {"count": len(rates), "items": rates}
+def failures_by_model(request: HttpRequest, paging: Query[Paging]) -> dict[str, Any]:
+    return page(failures.by_model(timezone.now()), paging)

@@ -7,13 +7,13 @@ from spiderops.reports.failures import by_model, by_month
 from spiderops.reports.models import Report
 from spiderops.reports.rendering import FORMS
 from spiderops.reports.weekly import make_report
-from spiderops.rest import require_admin
+from spiderops.rest import require_operator
 from spiderops.site import current_site
 
 
 def reports(request: HttpRequest) -> HttpResponse:
     if request.method == "POST":
-        require_admin(request)
+        require_operator(request)
         return redirect("report", make_report(current_site(), timezone.now()).id, "html")
     page = Paginator(Report.objects.order_by("-created_at"), 26).get_page(request.GET.get("page"))
     return render(request, "reports/reports.html", {"page": page, "site": current_site()})

@@ -2,7 +2,7 @@ from collections.abc import Callable
 from datetime import datetime
 from typing import Any, Literal
 
-from django.db.models import F
+from django.db.models import Count, F, Max
 from django.http import HttpRequest
 from django.shortcuts import get_object_or_404
 from django.utils import timezone
@@ -10,7 +10,8 @@ from ninja import Field, Query, Router, Schema
 from ninja.errors import HttpError
 
 from spiderops.inventory.api import ComponentName
-from spiderops.rest import Page, Paging, Time, page, require_admin
+from spiderops.inventory.whereabouts import locate_disks
+from spiderops.rest import KeyedPaging, Page, Paging, Time, page, require_operator
 from spiderops.site import current_site
 from spiderops.slowdisks import replacements
 from spiderops.slowdisks.models import Replacement, SlowPart, Verdict
@@ -30,6 +31,14 @@ class VerdictOut(Schema):
     hours: int
     judged_at: Time
     evidence: dict[str, Any]
+    place: str | None = Field(None, description="Where a disk is.")
+
+
+class BinSummary(Schema):
+    judged_at: Time | None
+    disk: dict[str, int] = Field(description="How many are in each bin.")
+    ost: dict[str, int]
+    limits: dict[str, Any] = Field(description="The site file's `[slow_disks]`.")
 
 
 class SlowPartOut(Schema):
@@ -40,7 +49,7 @@ class SlowPartOut(Schema):
     disks: int
 
 
-class ReplacementFilter(Paging):
+class ReplacementFilter(KeyedPaging):
     status: Literal["flagged", "ordered", "replaced", "verified", "unimproved", "dismissed", "cleared"] | None = None
 
 
@@ -71,7 +80,21 @@ def list_verdicts(request: HttpRequest, filters: Query[VerdictFilter]) -> dict[s
     """The bin of each disk and OST, slowest first."""
     wanted = {"component__kind": filters.kind, "bin": filters.bin}
     verdicts = Verdict.objects.filter(component__retired_at=None, **{k: value for k, value in wanted.items() if value})
-    return page(verdicts.select_related("component").order_by(F("slower_by").desc(nulls_last=True), "pk"), filters)
+    found = page(verdicts.select_related("component").order_by(F("slower_by").desc(nulls_last=True), "pk"), filters)
+    places = locate_disks([each.component_id for each in found["items"] if each.component.kind == "disk"])
+    for each in found["items"]:
+        each.place = str(places[each.component_id]) if each.component_id in places else None
+    return found
+
+
+@router.get("/slow-disks/summary", response=BinSummary)
+def summarise_bins(request: HttpRequest) -> dict[str, Any]:
+    verdicts = Verdict.objects.filter(component__retired_at=None)
+    counts = {kind: dict.fromkeys(Verdict.BINS, 0) for kind in ("disk", "ost")}
+    for kind, name, count in verdicts.values_list("component__kind", "bin").annotate(Count("pk")):
+        counts[kind][name] = count
+    limits = current_site().slow_disks.model_dump(mode="json")
+    return {**counts, **verdicts.aggregate(judged_at=Max("judged_at")), "limits": limits}
 
 
 @router.get("/slow-parts", response=Page[SlowPartOut])
@@ -89,8 +112,7 @@ def list_replacements(request: HttpRequest, filters: Query[ReplacementFilter]) -
 @router.get("/replacements/queue", response=Page[StepOut])
 def list_queue(request: HttpRequest, paging: Query[Paging]) -> dict[str, Any]:
     """The disks to replace, in order. One may be pulled now only if `waits_for` is empty."""
-    steps = replacements.queue(current_site(), timezone.now())
-    return {"count": len(steps), "items": steps[paging.offset :][: paging.limit]}
+    return page(replacements.queue(current_site(), timezone.now()), paging)
 
 
 @router.post("/replacements/{int:replacement_id}/order", response=ReplacementOut)
@@ -107,7 +129,7 @@ def dismiss(request: HttpRequest, replacement_id: int, body: Note) -> Replacemen
 def _act(
     action: Callable[[int, str, str, datetime], Replacement], request: HttpRequest, number: int, note: str
 ) -> Replacement:
-    require_admin(request)
+    require_operator(request)
     try:
         return action(get_object_or_404(Replacement, id=number).id, str(request.user), note, timezone.now())
     except ValueError as error:

@@ -5,7 +5,7 @@ from django.shortcuts import redirect, render
 from django.utils import timezone
 
 from spiderops.inventory.whereabouts import locate_disks
-from spiderops.rest import require_admin
+from spiderops.rest import require_operator
 from spiderops.site import current_site
 from spiderops.slowdisks import replacements
 from spiderops.slowdisks.models import Replacement, SlowPart, Verdict
@@ -37,7 +37,7 @@ def slow_disks(request: HttpRequest) -> HttpResponse:
 def replacements_page(request: HttpRequest) -> HttpResponse:
     error = ""
     if request.method == "POST":
-        require_admin(request)
+        require_operator(request)
         action = replacements.dismiss if "dismiss" in request.POST else replacements.order
         try:
             action(int(request.POST.get("id", "")), str(request.user), request.POST.get("note", ""), timezone.now())

@@ -15,7 +15,7 @@ from django.utils import timezone
 from collectors.benchmarks import NAME_SOURCES, Benchmark, name_by, parse_benchmark, storable
 from collectors.records import CollectionError
 from collectors.text import decode, excerpt
-from spiderops.rest import require_admin
+from spiderops.rest import require_operator
 from spiderops.surveys.store import Stored, store_benchmarks
 from spiderops.times import parse_time
 
@@ -36,7 +36,7 @@ class Refusal(Exception):
 
 def receive(request: HttpRequest) -> Stored:
     """Files in a form, or one file as the whole body. Options are form fields or in the query."""
-    require_admin(request)
+    require_operator(request)
     length = request.headers.get("Content-Length", "")
     if length.isdecimal() and int(length) > _MAX_BYTES:
         raise Refusal(413, f"the upload is larger than the limit of {MAX_UPLOAD_MIB} MiB; {_FOR_MORE}")

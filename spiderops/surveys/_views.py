@@ -4,7 +4,7 @@ from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
-from spiderops.rest import require_admin
+from spiderops.rest import require_admin, require_operator
 from spiderops.site import current_site
 from spiderops.surveys import _reports
 from spiderops.surveys._chart import rounds_chart
@@ -74,9 +74,10 @@ def round_(request: HttpRequest, round_id: int) -> HttpResponse:
 
 
 def _change(request: HttpRequest, shown: Round) -> HttpResponse:
-    require_admin(request)
+    require_operator(request)
     action = request.POST.get("action")
     if action == "delete":
+        require_admin(request)
         shown.delete()
         return redirect("surveys")
     if action not in ("mark", "unmark"):

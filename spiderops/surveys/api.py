@@ -1,19 +1,16 @@
-from datetime import datetime
 from typing import Any, Literal
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404
-from django.utils import timezone
 from ninja import Query, Router, Schema
 from ninja.errors import HttpError
 
-from spiderops.rest import Page, Paging, page, require_admin
+from spiderops.rest import Page, Paging, page, require_admin, require_operator, time_parameter
 from spiderops.site import current_site
 from spiderops.surveys import _reports, _schemas
 from spiderops.surveys._upload import MAX_UPLOAD_MIB, Refusal, receive
 from spiderops.surveys.models import Measurement, Round
 from spiderops.surveys.store import Stored
-from spiderops.times import parse_time
 
 __all__ = ["router"]
 
@@ -54,7 +51,7 @@ class SurveyRoundChange(Schema):
 
 @router.post("/surveys", response=_schemas.SurveyUpload, openapi_extra=_UPLOAD)
 def upload_benchmarks(request: HttpRequest) -> Stored:
-    """Store benchmark output. Only an admin may. A file that is already stored is not stored again."""
+    """Store benchmark output. A file that is already stored is not stored again."""
     try:
         return receive(request)
     except Refusal as refusal:
@@ -84,21 +81,14 @@ def read_history(
     if baseline is not None and not of_test.filter(run__round=baseline, mib_s__gt=0).exists():
         raise HttpError(400, f"baseline: round {baseline} has no results of this test")
     chosen = None if baseline is None else get_object_or_404(Round, id=baseline)
-    return _reports.history(test, chosen, _time("start", start), _time("end", end))
-
-
-def _time(name: str, text: str) -> datetime | None:
-    try:
-        return parse_time(text, timezone.now()) if text else None
-    except ValueError as error:
-        raise HttpError(400, f"{name}: {error}") from error
+    return _reports.history(test, chosen, time_parameter("start", start), time_parameter("end", end))
 
 
 @router.get("/surveys/layers", response=Page[_schemas.SurveyLayerLoss])
-def list_layer_losses(request: HttpRequest, round: int | None = None) -> dict[str, Any]:
+def list_layer_losses(request: HttpRequest, paging: Query[Paging], round: int | None = None) -> dict[str, Any]:
     """The loss from layer to layer, now or as of a round."""
     rows = _reports.layer_losses(None if round is None else get_object_or_404(Round, id=round))
-    return {"count": len(rows), "items": [vars(row) | vars(row.loss) for row in rows]}
+    return page(rows, paging, lambda row: vars(row) | vars(row.loss))
 
 
 @router.get("/surveys/{int:round_id}", response=_schemas.SurveyBins)
@@ -124,8 +114,8 @@ def read_round(request: HttpRequest, round_id: int, filters: Query[SurveyUnitFil
 
 @router.patch("/surveys/{int:round_id}", response=_schemas.SurveyRound)
 def change_round(request: HttpRequest, round_id: int, change: SurveyRoundChange) -> Round:
-    """Mark a round as the baseline of its tests, or take the mark off. Only an admin may."""
-    require_admin(request)
+    """Mark a round as the baseline of its tests, or take the mark off."""
+    require_operator(request)
     round_ = get_object_or_404(Round, id=round_id)
     round_.is_baseline = change.is_baseline
     round_.save(update_fields=["is_baseline"])

@@ -1,33 +1,50 @@
 from collections.abc import Callable
 
 from django.contrib.auth.views import redirect_to_login
+from django.core.exceptions import PermissionDenied
 from django.db import connection
 from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.backends.signals import connection_created
-from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.http import HttpRequest, HttpResponse
 
+from spiderops.rest import require_operator
 from spiderops.spool import PASSING_ERRORS
-from spiderops.web.accounts import find_token
+from spiderops.web._errors import error_reply, in_error_format
+from spiderops.web.access.audit import audited
+from spiderops.web.access.sign_on import proxy_user
+from spiderops.web.access.views import refusal_page
+from spiderops.web.accounts import find_token, note_use
 from spiderops.web.models import Token
 
 _Handler = Callable[[HttpRequest], HttpResponse]
 
 _OPEN_PATHS = ("/healthz", "/login")
-_FOR_PROGRAMS = ("/api/", "/nagios/")
+_FOR_PROGRAMS = ("/api/", "/nagios/", "/metrics")
+_SAFE_METHODS = ("GET", "HEAD", "OPTIONS")
+#: All that a viewer may post to, and only from a browser.
+_OWN_ACCOUNT_PATHS = ("/logout", "/password")
+_PUSH_PATH = "/api/v1/push/"
 #: How the paths start that each scope of token may use. A scope that is not listed may use none.
-_SCOPE_PATHS = {Token.FULL: ("/",), Token.PUSH: ("/api/v1/push/",)}
-# Plotly sets styles inline.
+_SCOPE_PATHS = {
+    Token.FULL: ("/",),
+    Token.OPERATE: ("/",),
+    Token.READ: ("/",),
+    Token.MONITOR: ("/nagios/", "/api/v1/nagios/", "/metrics"),
+    Token.PUSH: (_PUSH_PATH,),
+}
+# Plotly and Swagger UI set styles inline.
 _POLICY = (
-    "default-src 'self'; style-src 'self' 'unsafe-inline'; img-src 'self' data:; base-uri 'none'; form-action 'self'"
+    "default-src 'self'; style-src 'self' 'unsafe-inline'; img-src 'self' data:; object-src 'none'; "
+    "base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
 )
 _QUERY_SECONDS = 30
 
 
 def database_trouble(error: Exception) -> HttpResponse:
     if getattr(error.__cause__, "sqlstate", None) == "57014":
-        return JsonResponse({"error": f"the query passed the limit of {_QUERY_SECONDS} s; ask for less"}, status=400)
+        return error_reply(400, f"the query passed the limit of {_QUERY_SECONDS} s; ask for less")
     connection.close()
-    return JsonResponse({"error": "SpiderOps cannot reach its database"}, status=503)
+    return error_reply(503, "SpiderOps cannot reach its database")
 
 
 def _limit_query_time(connection: BaseDatabaseWrapper, **_: object) -> None:
@@ -43,8 +60,10 @@ class SafetyMiddleware:
     def __call__(self, request: HttpRequest) -> HttpResponse:
         if "\0" in request.path or "%00" in request.META.get("QUERY_STRING", ""):
             # PostgreSQL cannot hold NUL in text.
-            return JsonResponse({"error": "the address holds a NUL character"}, status=400)
+            return error_reply(400, "the address holds a NUL character")
         response = self._handler(request)
+        if request.path_info.startswith("/api/"):
+            response = in_error_format(request, response)
         response.headers.setdefault("Content-Security-Policy", _POLICY)
         response.headers.setdefault("Cache-Control", "no-store")
         return response
@@ -54,35 +73,83 @@ class SafetyMiddleware:
 
 
 class AccessMiddleware:
-    """Every route needs a login or a token unless it is listed here, so a new one cannot be left open."""
+    """Every route needs a login or a token, and every change an operator and an audit entry, unless it is listed
+    here. So a new route cannot be left open."""
 
     def __init__(self, handler: _Handler) -> None:
         self._handler = handler
 
     def __call__(self, request: HttpRequest) -> HttpResponse:
+        if request.path_info in _OPEN_PATHS:
+            return self._handler(request)
         try:
-            admitted = request.path_info in _OPEN_PATHS or _authenticate(request)
+            if challenge := _authenticate(request):
+                return challenge
+            if request.method in _SAFE_METHODS or _is_push(request):
+                return self._if_allowed(request)
+            return audited(request, self._if_allowed)
+        except PermissionDenied as refusal:
+            return _refuse(request, refusal)
         except PASSING_ERRORS as error:
             return database_trouble(error)
+
+    def _if_allowed(self, request: HttpRequest) -> HttpResponse:
         token = getattr(request, "token", None)
-        if token and not request.path_info.startswith(_SCOPE_PATHS.get(token.scope, ())):
-            return JsonResponse({"error": f"a token of scope `{token.scope}` may not do this"}, status=403)
-        if admitted:
-            return self._handler(request)
-        if request.path_info.startswith(_FOR_PROGRAMS) or "Authorization" in request.headers:
-            refusal = {"error": "log in, or send a valid token as `Authorization: Bearer TOKEN`"}
-            return JsonResponse(refusal, status=401, headers={"WWW-Authenticate": "Bearer"})
-        if "HX-Request" in request.headers:
-            # The session of an open page has ended. Reloading it leads to the login.
-            return HttpResponse(status=401, headers={"HX-Refresh": "true"})
-        return redirect_to_login(request.get_full_path())
+        try:
+            if token and not request.path_info.startswith(_SCOPE_PATHS.get(token.scope, ())):
+                raise PermissionDenied(f"a token of scope `{token.scope}` may not do this")
+            if request.method not in _SAFE_METHODS and (token or request.path_info not in _OWN_ACCOUNT_PATHS):
+                require_operator(request)
+        except PermissionDenied as refusal:
+            return _refuse(request, refusal)
+        return self._handler(request)
+
+    def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
+        return _refuse(request, error) if isinstance(error, PermissionDenied) else None
 
 
-def _authenticate(request: HttpRequest) -> bool:
-    scheme, _, token = request.headers.get("Authorization", "").partition(" ")
-    if scheme.lower() != "bearer":
-        return request.user.is_authenticated
-    if found := find_token(token.strip()):
-        request.user = found.user
-        request.token = found  # type: ignore[attr-defined]  # routes that are bound to nodes read it
-    return found is not None
+def _is_push(request: HttpRequest) -> bool:
+    """Pushed captures are measurements, and would bury the changes in the audit trail."""
+    token = getattr(request, "token", None)
+    return token is not None and token.scope == Token.PUSH and request.path_info.startswith(_PUSH_PATH)
+
+
+def _is_program(request: HttpRequest) -> bool:
+    return request.path_info.startswith(_FOR_PROGRAMS) or hasattr(request, "token")
+
+
+def _refuse(request: HttpRequest, refusal: PermissionDenied) -> HttpResponse:
+    reason = str(refusal) or "you may not do this"
+    return error_reply(403, reason) if _is_program(request) else refusal_page(request, reason)
+
+
+def _authenticate(request: HttpRequest) -> HttpResponse | None:
+    """Sets `request.user`, or gives the reply to a stranger."""
+    scheme, _, secret = request.headers.get("Authorization", "").partition(" ")
+    if scheme.lower() == "bearer":
+        token = find_token(secret.strip())
+        if not token:
+            return _challenge()
+        if token.status != "active":
+            return _challenge(f"this token is {token.status}; ask an admin for another")
+        note_use(token)
+        request.user = token.user
+        request.token = token  # type: ignore[attr-defined]  # its scope narrows the user's role
+        return None
+    if request.user.is_authenticated:
+        return None
+    if user := proxy_user(request):
+        request.user = user
+        return None
+    if _is_program(request) or "Authorization" in request.headers:
+        return _challenge()
+    if "HX-Request" in request.headers:
+        # The session of an open page has ended. Reloading it leads to the login.
+        return HttpResponse(status=401, headers={"HX-Refresh": "true"})
+    return redirect_to_login(request.get_full_path())
+
+
+def _challenge(reason: str = "log in, or send a valid token as `Authorization: Bearer TOKEN`") -> HttpResponse:
+    response = error_reply(401, reason)
+    response["WWW-Authenticate"] = "Bearer"
+    return response

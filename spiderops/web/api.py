@@ -1,9 +1,15 @@
-"""/api/v1/: each app's routes, with one error format."""
+"""/api/v1/: each app's routes, with one error format, and as JSON or CSV."""
 
-from django.core.exceptions import PermissionDenied
-from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
+import json
+from typing import Any
+
+from django.conf import settings
+from django.core.exceptions import PermissionDenied, RequestDataTooBig
+from django.http import Http404, HttpRequest, HttpResponse
+from django.views.decorators.csrf import csrf_exempt
 from ninja import NinjaAPI
 from ninja.errors import HttpError, ValidationError
+from ninja.parser import Parser
 from ninja.security import HttpBearer, SessionAuth
 
 from spiderops.alerts.api import router as alerts
@@ -20,6 +26,23 @@ from spiderops.safety.api import router as safety
 from spiderops.slowdisks.api import router as slowdisks
 from spiderops.surveys.api import router as surveys
 from spiderops.web._console_api import router as console
+from spiderops.web._csv import csv_reply
+from spiderops.web._errors import NOT_FOUND, error_reply
+from spiderops.web._site_api import router as site
+from spiderops.web.access.api import router as access
+
+_DESCRIPTION = (
+    "Send `Authorization: Bearer TOKEN`, or log in. A time is ISO 8601, epoch seconds, `now`, or a time ago such as "
+    "`-6h`. A change needs an operator, or an admin where it says so."
+)
+_FORMAT = {
+    "in": "query",
+    "name": "format",
+    "required": False,
+    "description": "`Accept: text/csv` also asks for CSV.",
+    "schema": {"type": "string", "enum": ["json", "csv"], "default": "json"},
+}
+_ERROR = {"type": "object", "properties": {"error": {"type": "string"}}, "required": ["error"]}
 
 
 class _Bearer(HttpBearer):
@@ -28,9 +51,58 @@ class _Bearer(HttpBearer):
         return request.user.is_authenticated and request.user
 
 
-# The stock documentation page loads its scripts from the internet, which many sites cannot reach.
-api = NinjaAPI(title="SpiderOps", version="1", auth=[_Bearer(), SessionAuth()], docs_url=None)
+class _StorableJson(Parser):
+    def parse_body(self, request: HttpRequest) -> Any:
+        """Refuses, for every route, what Python's JSON allows and PostgreSQL cannot hold."""
+        body = json.loads(request.body)
+        try:
+            text = json.dumps(body, ensure_ascii=False, allow_nan=False).encode()
+        except ValueError:
+            raise ValueError("it holds half a surrogate pair, or a number that is not finite") from None
+        if rb"\u0000" in text.replace(rb"\\", b""):
+            raise ValueError("it holds a NUL character")
+        return body
+
+
+class _Api(NinjaAPI):
+    def create_response(self, request: HttpRequest, data: Any, **options: Any) -> HttpResponse:
+        status = options["temporal_response"].status_code if options.get("temporal_response") else options["status"]
+        if request.method == "GET" and status == 200:
+            prefers_csv = request.get_preferred_type(["application/json", "text/csv"]) == "text/csv"
+            wanted = request.GET.get("format") or ("csv" if prefers_csv else "json")
+            if wanted == "csv":
+                return csv_reply(data)
+            if wanted != "json":
+                return error_reply(400, "format: expected json or csv")
+        return super().create_response(request, data, **options)
+
+    def get_openapi_schema(self, **options: Any) -> Any:
+        """With what holds for every route."""
+        document = super().get_openapi_schema(**options)
+        document["components"]["schemas"]["Error"] = _ERROR
+        error = {"application/json": {"schema": {"$ref": "#/components/schemas/Error"}}}
+        for methods in document["paths"].values():
+            for method, operation in methods.items():
+                operation["responses"]["default"] = {"description": "An error", "content": error}
+                content = operation["responses"].get(200, {}).get("content")
+                if method == "get" and content:
+                    content["text/csv"] = {"schema": {"type": "string"}}
+                    if all(each["name"] != "format" for each in operation["parameters"]):
+                        operation["parameters"].append(_FORMAT)
+        return document
+
+
+# The documentation is a page of the console, so that a stranger is led to the login.
+api = _Api(
+    title="SpiderOps",
+    version="1",
+    description=_DESCRIPTION,
+    auth=[_Bearer(), SessionAuth()],
+    parser=_StorableJson(),
+    docs_url=None,
+)
 for _router in (
+    access,
     alerts,
     capacity,
     console,
@@ -42,6 +114,7 @@ for _router in (
     polling,
     reports,
     safety,
+    site,
     slowdisks,
     surveys,
     tallies,
@@ -51,19 +124,27 @@ for _router in (
 
 @api.exception_handler(HttpError)
 def _refused(request: HttpRequest, error: HttpError) -> HttpResponse:
-    return JsonResponse({"error": str(error)}, status=error.status_code)
+    if str(error) == "Cannot parse request body":
+        return error_reply(400, f"the body is not valid JSON: {error.__cause__}")
+    return error_reply(error.status_code, str(error))
+
+
+@api.exception_handler(RequestDataTooBig)
+def _too_large(request: HttpRequest, error: RequestDataTooBig) -> HttpResponse:
+    return error_reply(413, f"the body is larger than the limit of {settings.DATA_UPLOAD_MAX_MEMORY_SIZE:,} bytes")
 
 
 @api.exception_handler(PermissionDenied)
 def _forbidden(request: HttpRequest, error: PermissionDenied) -> HttpResponse:
-    return JsonResponse({"error": str(error)}, status=403)
+    return error_reply(403, str(error))
 
 
 @api.exception_handler(Http404)
+@csrf_exempt
 def not_found(request: HttpRequest, error: Http404 | None = None) -> HttpResponse:
-    return JsonResponse({"error": "not found; /api/v1/openapi.json lists the routes"}, status=404)
+    return error_reply(404, NOT_FOUND)
 
 
 @api.exception_handler(ValidationError)
 def _invalid(request: HttpRequest, error: ValidationError) -> HttpResponse:
-    return JsonResponse({"error": "; ".join(f"{each['loc'][-1]}: {each['msg']}" for each in error.errors)}, status=400)
+    return error_reply(400, "; ".join(f"{each['loc'][-1]}: {each['msg']}" for each in error.errors))

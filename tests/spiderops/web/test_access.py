@@ -1,22 +1,14 @@
-import re
-
 import pytest
 from django.contrib.auth.models import User
 from django.test import Client
-from django.urls import URLResolver, get_resolver
 
 from spiderops.inventory.models import Heartbeat, Installation
 from spiderops.web.accounts import create_token, ensure_admin, token_user
 from spiderops.web.models import Token
+from tests.support.access import routes
 from tests.support.database import component, host, poll
 
 pytestmark = pytest.mark.usefixtures("db")
-
-
-def routes(patterns=None, prefix="/"):
-    for entry in get_resolver().url_patterns if patterns is None else patterns:
-        path = prefix + re.sub(r"<[^>]+>", "1", str(entry.pattern)).lstrip("^")
-        yield from routes(entry.url_patterns, path) if isinstance(entry, URLResolver) else [path]
 
 
 def browser(**headers):

@@ -1,13 +1,21 @@
+import csv
+import io
 import time
 
 import pytest
 
 from collectors.records import Record
-from spiderops.inventory.models import Component
-from tests.support.database import component, disk, host, ost, poll
+from spiderops.inventory.models import Component, Source
+from spiderops.slowdisks.models import Verdict
+from tests.support.database import component, disk, host, now, ost, poll
 
 T = 1_750_000_200
 RANGE = f"start={T}&end={T + 59}&step=60"
+
+
+def table(reply):
+    assert reply["Content-Type"] == "text/csv; charset=utf-8"
+    return list(csv.DictReader(io.StringIO(reply.text, newline="")))
 
 
 @pytest.fixture
@@ -44,9 +52,8 @@ def test_ways_to_write_a_time(get, start):
     assert (reply["start"], reply["unit"], reply["tier"]) == ("2025-06-15T15:10:00Z", "B/s", "raw")
 
 
-@pytest.mark.parametrize(
-    ("path", "status", "words"),
-    [
+def test_a_bad_request_gets_a_reason(client):
+    for path, status, words in [
         ("metrics/nothing", 404, "no metric"),
         ("metrics/ost.read_bytes?component=oss1", 404, "no ost named 'oss1'"),
         ("metrics/ost.read_bytes?start=yesterday", 400, "expected a time"),
@@ -59,13 +66,92 @@ def test_ways_to_write_a_time(get, start):
         ("components?search=%00", 400, "NUL"),
         ("components?limit=0", 400, "limit:"),
         ("components/99999999999999999999", 404, "not found"),
+        ("components?format=xml", 400, "json or csv"),
+        ("components?after=99999999999999999999", 400, "no item"),
+        ("sources?nodes=oss[", 400, "nodes:"),
+        ("audit?start=soon", 400, "start: expected a time"),
+        ("metrics/nothing?format=csv", 404, "no metric"),
+        ("", 404, "not found"),
         ("elsewhere", 404, "not found"),
-    ],
-)
-def test_a_bad_request_gets_a_reason(client, path, status, words):
-    reply = client.get(f"/api/v1/{path}")
-    assert reply.status_code == status
-    assert words in reply.json()["error"]
+    ]:
+        reply = client.get(f"/api/v1/{path}")
+        assert (reply.status_code, words in reply.json()["error"]) == (status, True), (path, reply.text)
+
+
+def test_faults_that_no_route_sees_have_the_same_form(client, monkeypatch):
+    def post(body, path="pauses"):
+        return client.post(f"/api/v1/{path}", body, "application/json")
+
+    monkeypatch.setattr("spiderops.inventory.api.matching_components", lambda _: 1 / 0)
+    client.raise_request_exception = False
+    for reply, status, words in [
+        (post("{}", "elsewhere"), 404, "not found"),
+        (client.delete("/api/v1/sources"), 405, "takes GET, not DELETE"),
+        (post('{"nodes": '), 400, "not valid JSON"),
+        (post(b"\xff\xfe\xff"), 400, "not valid JSON"),
+        (post("[" * 100_000), 400, "not valid JSON"),
+        (post('{"nodes": "a\\u0000"}'), 400, "NUL"),
+        (post('{"nodes": "\\ud800"}'), 400, "surrogate"),
+        (post(" " * 3_000_000), 413, "limit of 2,621,440 bytes"),
+        (client.get("/api/v1/sources", headers={"host": "elsewhere"}), 400, "SPIDEROPS_ALLOWED_HOSTS"),
+        (client.get("/api/v1/components"), 500, "log has the cause"),
+    ]:
+        assert (reply.status_code, list(reply.json())) == (status, ["error"]), words
+        assert words in reply.json()["error"]
+
+
+def test_a_ranking_gives_one_value_for_each_component(get):
+    def ranked(query):
+        reply = get(f"metrics/ost.write_bytes/top?start={T}&end={T + 59}&{query}").json()
+        return reply["count"], [(each["name"], each["value"]) for each in reply["items"]]
+
+    assert ranked("limit=2") == (3, [("fs-OST0001", 30), ("fs-OST0002", 20)])
+    assert ranked("order=lowest&statistic=total&under=oss1") == (2, [("fs-OST0000", 100), ("fs-OST0001", 300)])
+
+
+def test_a_series_as_csv_has_a_row_for_each_point(get, client):
+    path = f"metrics/ost.write_bytes?{RANGE}&aggregate=sum&group_by=host"
+    rows = table(get(f"{path}&format=csv"))
+    assert [(row["name"], row["time"], row["value"], row["reporting"]) for row in rows] == [
+        ("oss1", "2025-06-15T15:10:00Z", "40.0", "2"),
+        ("oss2", "2025-06-15T15:10:00Z", "20.0", "1"),
+    ]
+    assert table(client.get(f"/api/v1/{path}", headers={"accept": "text/csv"})) == rows
+
+
+def test_csv_holds_no_formula_and_keeps_numbers(client):
+    poll("ef1", T, disk(model='=1+1,"\n2'))
+    Component.objects.filter(kind="disk").update(name="@SUM(A1)")
+    Component.objects.filter(kind="array").update(attributes={"offset": -5})
+    reply = client.get("/api/v1/components?format=csv")
+    rows = {row["kind"]: row for row in table(reply)}
+    assert (rows["disk"]["name"], rows["disk"]["attributes.model"]) == ("'@SUM(A1)", "'=1+1,\"\n2")
+    assert (rows["array"]["attributes.offset"], reply["X-Total-Count"]) == ("-5", str(len(rows)))
+
+
+def test_after_keeps_its_place_while_the_list_changes(get):
+    first = get("components?limit=3").json()["items"]
+    rest = [each["id"] for each in get("components?offset=3").json()["items"]]
+    Component.objects.filter(id__in=[each["id"] for each in first]).update(retired_at=now())
+    assert len(rest) == 3
+    assert [each["id"] for each in get(f"components?after={first[-1]['id']}").json()["items"]] == rest
+
+
+def test_the_overview_and_the_filters_of_the_sources_page(get):
+    Source.objects.filter(node="oss2").update(error="refused")
+    site = get("site").json()
+    assert (site["components"], site["watchdog"]) == ({"filesystem": 1, "host": 2, "ost": 3}, "off")
+    for query, nodes in {"failing=true": ["oss2"], "nodes=oss[1,7]": ["oss1"], "collector=ipmi": []}.items():
+        assert [each["node"] for each in get(f"sources?{query}").json()["items"]] == nodes
+
+
+def test_the_slow_disk_page_is_in_the_api(client):
+    poll("ef1", T, disk())
+    slow = Component.objects.get(kind="disk")
+    Verdict.objects.create(component=slow, bin="slow", slower_by=0.3, hours=9, judged_at=now(), evidence={})
+    summary = client.get("/api/v1/slow-disks/summary").json()
+    assert (summary["disk"]["slow"], summary["ost"]["slow"], summary["limits"]["production_limit"]) == (1, 0, 0.075)
+    assert "ef1/tray1/slot" in client.get("/api/v1/slow-disks").json()["items"][0]["place"]
 
 
 def test_a_sum_does_not_count_a_multipath_map_and_its_paths_together(client):
@@ -96,8 +182,14 @@ def test_every_list_in_the_openapi_document_answers(get):
         for path, methods in get("openapi.json").json()["paths"].items()
         if "get" in methods and not any(each["required"] for each in methods["get"]["parameters"])
     ]
-    assert {path: set(get(path).json()) for path in paths} == {path: {"count", "items"} for path in paths}
-    assert {"components", "incidents", "replacements", "reports"} <= set(paths)
+    replies = {path: get(path) for path in paths}
+    assert {path: reply.status_code for path, reply in replies.items()} == dict.fromkeys(paths, 200)
+    lists = {path: reply.json() for path, reply in replies.items() if "items" in reply.json()}
+    assert {path for path, reply in lists.items() if not reply.keys() & {"count", "next"}} == set()
+    assert {"components", "incidents", "replacements", "reports"} <= set(lists)
+    assert {path: len(table(get(f"{path}?format=csv"))) for path in lists} == {
+        path: len(reply["items"]) for path, reply in lists.items()
+    }
 
 
 def test_hostile_names_stay_text_on_every_page(client):
