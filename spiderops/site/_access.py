@@ -20,7 +20,7 @@ class Access(Section):
     operator_groups: tuple[str, ...] = ()
     #: For someone whom the proxy names, and who is in none of those groups.
     default_role: Literal["none", "viewer", "operator"] = "viewer"
-    login_attempts: int = Field(5, ge=1, le=1000, strict=True)
+    login_attempts: Annotated[int, Field(ge=1, le=1000, strict=True)] = 5
     login_window: Duration = 900
 
     @model_validator(mode="after")

@@ -1,5 +1,6 @@
 """/metrics: the latest readings and SpiderOps' own health, in Prometheus' text format."""
 
+import json
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
@@ -63,10 +64,10 @@ def _readings(family: Family, now: datetime) -> Iterator[str]:
     selection = _selection(family, now)
     samples: dict[str, dict[str, float]] = {column: {} for column in selection["columns"]}
     # Oldest first: where two sources give one value, the newer replaces the older.
-    for number, kind, name, values in execute(
+    for number, kind, name, stored in execute(
         f'SELECT component_id, kind, name, "values" {_FRESH} ORDER BY seen_at', selection
     ):
-        labels = _labels(kind=kind, name=name, id=str(number))
+        labels, values = _labels(kind=kind, name=name, id=str(number)), json.loads(stored)
         # A counter that has stopped at its maximum would pass for one that counts nothing.
         for column in (samples.keys() & values.keys()).difference(values.get("saturated") or ()):
             if isinstance(values[column], int | float) and math.isfinite(values[column]):

@@ -18,7 +18,8 @@ from spiderops.web.models import AuditEntry
 _log = logging.getLogger(__name__)
 
 _HIDDEN = "(hidden)"
-_SECRET_NAME = re.compile(r"pass|pwd|secret|token|key|credential|authorization|cookie", re.IGNORECASE)
+# A plain `key` names a component or an alert.
+_SECRET_NAME = re.compile(r"pass|pwd|secret|token|.key|credential|authorization|cookie", re.IGNORECASE)
 # A token, or a URL: a webhook's secret can be in any part of one.
 _SECRET_TEXT = re.compile(r"spo_[\w-]{20,}|(?<=://)\S+")
 _MAX_BODY_BYTES = 2**17

@@ -1,12 +1,14 @@
 import os
 import re
+import runpy
 import subprocess
 import sys
 from datetime import timedelta
 
 import pytest
 from django.contrib.auth.models import User
-from django.test import Client
+from django.core.exceptions import ImproperlyConfigured
+from django.test import Client, override_settings
 
 from spiderops.web.access.users import add_user
 from spiderops.web.models import Token
@@ -15,6 +17,7 @@ from tests.support.database import component, host, now, poll
 
 pytestmark = pytest.mark.usefixtures("quick_passwords")
 JSON = "application/json"
+PRODUCTION = {"SPIDEROPS_PRODUCTION": "1", "SPIDEROPS_ALLOWED_HOSTS": "ops.example.org, ops"}
 
 
 def test_no_route_takes_a_change_from_a_reader(db):
@@ -128,11 +131,24 @@ def test_a_session_changes_nothing_without_its_csrf_token(db):
         assert [each.status_code for each in replies] == statuses
 
 
-def test_the_deployment_check_is_clean_only_in_production(tmp_path):
-    def check(**variables):
-        command = [sys.executable, "manage.py", "check", "--deploy", "--fail-level=WARNING", "--state-dir", tmp_path]
-        return subprocess.run(command, env=os.environ | variables, capture_output=True, text=True)
+def test_the_deployment_check_is_clean_in_production(tmp_path):
+    command = [sys.executable, "manage.py", "check", "--deploy", "--fail-level=WARNING", "--state-dir", tmp_path]
+    done = subprocess.run(command, env=os.environ | PRODUCTION, capture_output=True, text=True)
+    assert (done.returncode, done.stdout.strip()) == (0, "System check identified no issues (0 silenced).")
 
-    clean = check(SPIDEROPS_PRODUCTION="1", SPIDEROPS_ALLOWED_HOSTS="spiderops.example.org")
-    assert (clean.returncode, clean.stdout.strip()) == (0, "System check identified no issues (0 silenced).")
-    assert "SESSION_COOKIE_SECURE" in check().stderr
+
+def test_production_needs_https_but_for_the_health_check(db, monkeypatch):
+    def settings_with(**variables):
+        for name, value in variables.items():
+            monkeypatch.setenv(name, value)
+        found = runpy.run_path("spiderops/settings.py")
+        return override_settings(**{name: found[name] for name in found if re.search("SECURE|HOSTS", name)})
+
+    with settings_with(**PRODUCTION):
+        assert visitor(host="ops.example.org").get("/login")["Location"] == "https://ops.example.org/login"
+        assert visitor().get("/healthz").text.startswith("waiting")
+        assert visitor(host="ops", **{"x-forwarded-proto": "https"}).get("/login").cookies["spiderops_csrf"]["secure"]
+    with settings_with(SPIDEROPS_HTTPS="0"):
+        assert visitor(host="ops").get("/login").status_code == 200
+    with pytest.raises(ImproperlyConfigured, match="expected 0 or 1"):
+        settings_with(SPIDEROPS_PRODUCTION="yes")
