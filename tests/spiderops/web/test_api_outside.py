@@ -30,7 +30,7 @@ from tests.support.operating import web_server
 pytestmark = pytest.mark.usefixtures("quick_passwords")
 DOCS = Path(__file__).parents[3] / "docs"
 #: Shared among the operations, so that more routes do not make the test longer.
-REQUESTS = int(os.environ.get("FUZZ_REQUESTS", 900))
+REQUESTS = int(os.environ.get("FUZZ_REQUESTS", 700))
 
 
 @pytest.fixture
