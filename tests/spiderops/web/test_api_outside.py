@@ -94,7 +94,7 @@ def test_schemathesis_finds_no_server_error(token):
         @given(st.one_of(operation.as_strategy(generation_mode=mode) for mode in GenerationMode), st.data())
         def send(case, data):
             for name, made_up in (case.path_parameters or {}).items():
-                known = real.get(name, [1] if name.endswith("_id") else [])
+                known = real.get(name, [1, 2**63] if name.endswith("_id") else [])
                 case.path_parameters[name] = data.draw(st.sampled_from([*known, made_up]))
             reply = case.call(headers=headers)
             if reply.status_code >= 500 or (reply.status_code >= 400 and list(json.loads(reply.content)) != ["error"]):
