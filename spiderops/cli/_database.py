@@ -12,6 +12,7 @@ import psycopg
 from django.core.management import call_command
 from django.db import connection
 
+from spiderops.cli._audit import audited
 from spiderops.cli._console import CommandError, UsageError, say
 from spiderops.site import SITE_FILE_VARIABLE, Site, SiteError, load_site
 from spiderops.stack import StackError, StateFolder, Supervisor, start_postgres
@@ -99,13 +100,15 @@ def database(state: StateFolder) -> Iterator[None]:
             if is_alone:
                 with Supervisor(state.folder("logs"), say) as supervisor:
                     open_database(state, supervisor)
-                    yield
+                    with audited():
+                        yield
                 return
         if environment := state.published():
             os.environ.update(environment)
             _check_server(environment["DATABASE_URL"])
             set_up_django(state)
-            yield
+            with audited():
+                yield
             return
         # The product is still starting, or another short command has the folder.
         time.sleep(0.2)
