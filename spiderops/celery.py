@@ -10,6 +10,9 @@ from celery import Celery
 from celery.signals import beat_init, task_postrun
 
 _PERIOD_SECONDS = {
+    "spiderops.capacity.tasks.count_usage": 1800,
+    "spiderops.capacity.tasks.judge_filesystems": 300,
+    "spiderops.capacity.tasks.plan_purges": 600,
     "spiderops.events.tasks.correlate": 2,
     "spiderops.events.tasks.expire_lines": 3600,
     "spiderops.inventory.tasks.worker_heartbeat": 10,
