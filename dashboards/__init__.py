@@ -3,7 +3,7 @@
 To add one, write a module with a `BOARD`, and enter it here.
 """
 
-from dashboards import _arrays, _incidents, _infiniband, _mds, _oss, _overview, _slow_disks
+from dashboards import _arrays, _capacity, _incidents, _infiniband, _mds, _oss, _overview, _slow_disks
 
 BOARDS = (
     _overview.BOARD,
@@ -13,4 +13,5 @@ BOARDS = (
     _slow_disks.BOARD,
     _infiniband.BOARD,
     _incidents.BOARD,
+    _capacity.BOARD,
 )

@@ -1,6 +1,7 @@
 """Keeping each file system's latest listing, and answering `du` from it."""
 
 import hashlib
+import posixpath
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from datetime import datetime
@@ -146,6 +147,10 @@ def describe(listing: Listing, site: Site, now: datetime) -> FileListing:
 
 def all_listings(site: Site, now: datetime) -> list[FileListing]:
     return [describe(each, site, now) for each in Listing.objects.defer("plan").order_by("filesystem")]
+
+
+def common_root() -> bytes:
+    return posixpath.commonpath([bytes(each) for each in Listing.objects.values_list("root", flat=True)] or [b"/"])
 
 
 def directory_usage(path: bytes, limit: int, site: Site, now: datetime) -> DirectoryUsage | None:

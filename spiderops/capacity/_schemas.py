@@ -59,6 +59,10 @@ class TargetForecast(BaseModel):
     space: CapacityGauge | None
     inodes: CapacityGauge | None
 
+    @property
+    def gauges(self) -> dict[str, CapacityGauge]:
+        return {name: gauge for name, gauge in (("space", self.space), ("inodes", self.inodes)) if gauge}
+
 
 class OstImbalance(BaseModel):
     emptiest: str
@@ -81,10 +85,6 @@ class FileSystemCapacity(TargetForecast):
     imbalance: OstImbalance | None
     #: Read and written, as the mean of the last week.
     bytes_per_second: float | None
-
-    @property
-    def gauges(self) -> dict[str, CapacityGauge]:
-        return {name: gauge for name, gauge in (("space", self.space), ("inodes", self.inodes)) if gauge}
 
 
 class OwnerCapacity(BaseModel):

@@ -12,6 +12,7 @@ from spiderops.inventory.identity import MEMBER_OF
 from spiderops.inventory.models import Component, Installation, Reading
 from spiderops.inventory.topology import current_links
 from spiderops.metrics.families import FAMILIES, FIVE_MINUTE
+from spiderops.reports._capacity import capacity_content
 from spiderops.site import Site
 from spiderops.slowdisks.models import DailyCount, Replacement, SlowPart, Verdict
 from spiderops.slowdisks.replacements import Step, queue
@@ -40,6 +41,7 @@ def report_content(site: Site, now: datetime) -> dict[str, Any]:
         "trend": [{"day": each.day.isoformat(), **each.counts} for each in trend],
         "parts": list(SlowPart.objects.order_by("-slower_by").values("kind", "name", "slower_by", "disks")),
         "lines": _lines(queue(site, now), now),
+        "capacity": capacity_content(site, now),
         "done": list(
             done.order_by("changed_at").values(
                 "disk__name", "new_disk__name", "slot__name", "status", "before", "after"

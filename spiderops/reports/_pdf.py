@@ -11,6 +11,7 @@ from reportlab.pdfgen.canvas import Canvas
 from reportlab.platypus import BaseDocTemplate, Flowable, Paragraph, SimpleDocTemplate, Table, TableStyle
 
 from spiderops.reports import _wording
+from spiderops.reports._capacity import capacity_sections
 from spiderops.slowdisks.sparklines import HEIGHT, WIDTH, Sparkline
 
 _TEXT = ParagraphStyle("text", fontSize=9, leading=12)
@@ -29,6 +30,8 @@ def render_pdf(content: _wording.Content) -> bytes:
     story += [_section(heading, rows) for heading, rows in _wording.sections(content)]
     if done := _wording.done(content):
         story += [_text("Replaced in the last week", _HEADING), *map(_text, done)]
+    for heading, sentences in capacity_sections(content):
+        story += [_text(heading, _HEADING), *map(_text, sentences)]
 
     def footer(canvas: Canvas, document: BaseDocTemplate) -> None:
         canvas.setFont("Helvetica", 7)

@@ -9,6 +9,7 @@ from django.template.loader import render_to_string
 
 from collectors.tables import spreadsheet_text
 from spiderops.reports import _wording
+from spiderops.reports._capacity import capacity_sections
 
 _CSV_COLUMNS = (
     *("rank", "batch", "waits_for", "reason", "status", "enclosure", "slot", "serial", "wwn", "model", "firmware"),
@@ -35,6 +36,7 @@ def _html(content: _wording.Content) -> bytes:
         "columns": _wording.COLUMNS,
         "sections": _wording.sections(content),
         "done": _wording.done(content),
+        "capacity": capacity_sections(content),
     }
     return render_to_string("reports/report.html", context).encode()
 

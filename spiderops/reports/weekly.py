@@ -7,6 +7,7 @@ from zoneinfo import ZoneInfo
 
 from django.db import transaction
 
+from spiderops.capacity._outlook import judge_filesystems
 from spiderops.notifications.smtp import MailError, send_mail
 from spiderops.reports import _wording
 from spiderops.reports._content import report_content
@@ -28,6 +29,7 @@ def make_report(site: Site, now: datetime, due_at: datetime | None = None) -> Re
     if not Verdict.objects.filter(judged_at__gt=now - _OLDEST_VERDICTS).exists():
         bin_components(site, now)
     track(site, now)
+    judge_filesystems(site, now)
     return Report.objects.create(created_at=now, due_at=due_at, content=report_content(site, now))
 
 

@@ -19,6 +19,7 @@ from spiderops.metrics.models import DirtyBucket, TimeTable
 from spiderops.metrics.rollups import lock_tiers, roll_into, roll_up
 from spiderops.reports.weekly import make_report
 from spiderops.simulator import _layout
+from spiderops.simulator._capacity import write_capacity
 from spiderops.simulator._model import Model
 from spiderops.simulator._setup import prepared_layout
 from spiderops.simulator._surveys import write_surveys
@@ -54,6 +55,7 @@ def write_history(folder: Path) -> None:
     for days_ago in (4, 3, 2, 1) if layout.name == "small" else ():
         bin_components(site, now - timedelta(days=days_ago))
     bin_components(site, now)
+    write_capacity(model, site, now)
     make_report(site, now)
     write_surveys(model)
     (folder / "history-written").touch()

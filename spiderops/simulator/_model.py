@@ -1,5 +1,7 @@
 """From the workload to what every counter in the site gains."""
 
+from time import time as wall_clock
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -43,6 +45,7 @@ class Model:
         self.slow_disks = dict(zip(disks.tolist(), random.uniform(1.15, 1.45, len(disks)).tolist(), strict=True))
         self._disk_speeds[disks] = list(self.slow_disks.values())
         self._fullness = random.normal(0, 0.02, len(layout.targets))
+        self._started = wall_clock()
 
     def replace_disk(self, disk: int) -> None:
         self._disk_speeds[disk] = 1
@@ -91,12 +94,17 @@ class Model:
         }
 
     def capacity(self, time: float) -> dict[str, Floats]:
-        """File systems fill steadily, and a purge empties part of them every five days."""
+        """File systems fill steadily, and a purge empties part of them every five days.
+
+        The purges do not quite keep up. That growth is counted from the start, so that any day's demo is healthy.
+        """
         osts, count = self.layout.ost_count, len(self.layout.targets)
         filesystem = np.append(np.arange(osts) * len(FILESYSTEMS) // osts, np.arange(len(FILESYSTEMS)))
         is_ost = np.arange(count) < osts
-        cycle = (time / (5 * 86400) + filesystem * 0.4) % 1
-        share = (0.52 - 0.16 * filesystem + 0.09 * cycle + self._fullness) * np.where(is_ost, 1, 0.3)
+        purges, cycle = np.divmod(time / (5 * 86400) + filesystem * 0.4, 1)
+        growth = min(max((time - self._started) / 86400, -120), 10) * (0.0007 - 0.0004 * filesystem)
+        after_purge = 0.36 - 0.13 * filesystem + growth + 0.004 * np.sin(purges * 2.4)
+        share = (after_purge + 0.09 * cycle + self._fullness) * np.where(is_ost, 1, 0.3)
         total, inodes = np.where(is_ost, float(OST_BYTES), MDT_BYTES), np.where(is_ost, 3e7, 1e9)
         return {
             "total_bytes": total,

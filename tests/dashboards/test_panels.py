@@ -23,6 +23,7 @@ from spiderops.polling._plan import plan
 from spiderops.polling.commit import commit
 from spiderops.polling.poller import _poll_once
 from spiderops.simulator import _history
+from spiderops.simulator._capacity import write_capacity
 from spiderops.simulator._model import Model
 from spiderops.slowdisks import binning, replacements
 from spiderops.slowdisks.models import SlowPart
@@ -64,6 +65,7 @@ def demo(db, simulator, monkeypatch):
     execute("ANALYZE inventory_component, inventory_link")
     binning.bin_components(simulator.site, now())
     replacements.track(simulator.site, now())
+    write_capacity(model, simulator.site, now())
     LineStore(simulator.site).store(Lines(received_at=now().timestamp(), lines=[("oss2", "LustreError: LBUG")]))
     correlate()
     # The simulator has no slow enclosure, and a source takes a minute to go stale.
