@@ -55,7 +55,7 @@ def _epoch(name: bytes) -> bytes:
 
 _FIND = rb"(?P<type>[a-zA-Z?]) (?P<size>%s) (?P<blocks>%s) (?P<user>[0-9]{1,10}) [0-9]{1,10} %s %s %s %s"
 _DWALK = (
-    rb"(?P<mode>[-a-z?][-rwxsStT]{9}) (?P<user>\S{1,100}) .{1,100}? +(?P<size>[0-9]{1,4}\.[0-9]{3} +[KMGTP]?i?B) "
+    rb"(?P<mode>[-a-z?][-rwxsStT]{9}) (?P<user>\S{1,100}) .{1,100}? +(?P<size>[0-9]{1,4}\.[0-9]{3} +(?:[KMGTP]i?)?B) "
     rb"(?P<mtime>[A-Z][a-z]{2} [ 0-9][0-9] [0-9]{4} [0-9]{2}:[0-9]{2}) "
 )
 # Up to three more columns come before the path: objects, FID and security context.
@@ -113,7 +113,7 @@ def _delimited(columns: Sequence[str], delimiter: bytes, header: bytes | None) -
     escaped, padding = re.escape(delimiter), b"" if delimiter == b" " else b" *+"
     cells = []
     for position, name in enumerate(names):
-        if name not in COLUMNS or name in names[:position]:
+        if name not in COLUMNS or name in names[:position] or (name == "mode" and "type" in names):
             cells.append(rb'(?>"[^"]*"|[^%s]*)' % escaped)
         elif name == "path":
             cells.append(padding + _PATH)

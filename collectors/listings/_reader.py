@@ -92,7 +92,7 @@ class ListingReader:
         if rest.strip() and end != b"\0" and layout.name == "delimited":
             # Spreadsheets and editors leave the last line open.
             whole, rest = held, b""
-        yield self._batch(whole, None, layout, end)
+        yield self._batch(whole, rest or None, layout, end)
         if rest.strip():
             self.is_cut_short = True
             self._skip(self.records + 1, rest, "cut short")

@@ -17,8 +17,9 @@ LEAST_DAYS = 7
 # A purge takes at least this much of what is used, and this many standard deviations of a day's change.
 _LEAST_PURGE = 0.01
 _PURGE_DEVIATIONS = 4
-_TREND_DAYS = 60
-_RECENT_DAYS = 21
+_CHANGE_DEVIATIONS = 2
+_TREND_DAYS = 90
+_RECENT_DAYS = 28
 _LEAST_PEAKS = 4
 # The range is meant to hold four outcomes in five.
 _DEVIATIONS = 1.28
@@ -74,10 +75,16 @@ def forecast(times: Floats, levels: Floats) -> Forecast | None:
         return _sawtooth(days[tops], peaks[tops], unpurged, max(rate, 0))
     # With no rhythm to count on, past purges are taken out, and none is expected.
     steps = np.where(falls[:-1], rate * np.diff(days), np.diff(peaks))
-    trend, spread = _trend(days, np.append(0, np.cumsum(steps)))
-    expected = now + trend * _AHEAD
-    low = np.full_like(_AHEAD, now) if len(tops) == 1 else expected - spread
-    return Forecast(_AHEAD, np.minimum(low, expected), expected, expected + spread, expected, trend, None)
+    path = np.append(0, np.cumsum(steps))
+    trend, spread = _trend(days, path)
+    # Small daily purges and quiet weekends leave a ripple, whose crest comes again within a week.
+    ripple = (path - trend * days)[-LEAST_DAYS:]
+    crest = ripple.max() - ripple[-1] if steps[-LEAST_DAYS:].min() < 0 < trend else 0
+    expected = unpurged = now + trend * _AHEAD + crest * np.minimum(_AHEAD / LEAST_DAYS, 1)
+    if len(tops) == 1 and -days[0] < _RECENT_DAYS and now < peaks[tops[0]]:
+        # Too short a history to tell a rhythm from a single purge. Until the old peak is passed, expect another.
+        expected = np.minimum(unpurged, peaks[tops[0]])
+    return Forecast(_AHEAD, expected - spread, expected, unpurged + spread, unpurged, trend, None)
 
 
 def _daily_peaks(days: Floats, levels: Floats) -> tuple[Floats, Floats]:
@@ -110,11 +117,15 @@ def _slope(days: Floats, levels: Floats, span: float) -> float:
 
 def _trend(days: Floats, levels: Floats) -> tuple[float, Floats]:
     """The slope, and how far from its line the level may be on each day ahead."""
-    long, recent = _slope(days, levels, _TREND_DAYS), _slope(days, levels, _RECENT_DAYS)
-    slope = (long + recent) / 2
-    # The level wanders, the slope is measured on a wandering level, and it may be changing.
+    slope = long = _slope(days, levels, _TREND_DAYS)
     wander = float(np.sum((np.diff(levels) - long * np.diff(days)) ** 2) / (days[-1] - days[0]))
-    slope_variance = wander / min(days[-1] - days[0], _TREND_DAYS) + (long - recent) ** 2
+    # A shorter stretch takes over only where chance cannot explain it, as when a user runs away.
+    for span in (_RECENT_DAYS, LEAST_DAYS):
+        if abs((later := _slope(days, levels, span)) - slope) > _CHANGE_DEVIATIONS * np.sqrt(wander / span):
+            slope = later
+    # The level wanders, the slope is measured on a wandering level, and it may be changing.
+    change = max(abs(long - slope), abs(long - _slope(days, levels, _RECENT_DAYS)))
+    slope_variance = wander / min(days[-1] - days[0], _TREND_DAYS) + change**2
     ahead = _AHEAD - days[-1]
     return slope, _DEVIATIONS * np.sqrt(wander * ahead + slope_variance * ahead**2)
 
@@ -122,7 +133,8 @@ def _trend(days: Floats, levels: Floats) -> tuple[float, Floats]:
 def _sawtooth(days: Floats, peaks: Floats, unpurged: Floats, rate: float) -> Forecast:
     trend, spread = _trend(days, peaks)
     period = float(np.median(np.diff(days)))
-    envelope = np.median((peaks - trend * days)[-3:]) + trend * _AHEAD
+    # Teeth differ, and it is a taller one that first reaches a mark.
+    envelope = np.quantile((peaks - trend * days)[-6:], 0.75) + trend * _AHEAD
     first_purge = max(days[-1] + period, 0)
     until_purge = (first_purge - _AHEAD) % period
     teeth = envelope - max(rate - trend, 0) * until_purge

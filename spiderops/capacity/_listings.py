@@ -52,7 +52,7 @@ def import_listing(
     def stored() -> Iterator[Batch]:
         for batch in reader:
             root.see(batch)
-            if root.path == b"." and batch.paths:
+            if (batch.paths or batch.directories) and not root.path.startswith(b"/"):
                 raise Refusal("its paths are relative; give the mount point as --prefix")
             listing.files += len(batch.paths)
             if files := Files.of(batch):
@@ -110,6 +110,8 @@ def _key(path: bytes) -> bytes:
 
 
 def _check_root(listing: Listing) -> None:
+    if listing.root == b".":
+        raise Refusal("it has no files or directories")
     mine = bytes(listing.root).rstrip(b"/") + b"/"
     for other in Listing.objects.exclude(id=listing.id).defer("plan"):
         theirs = bytes(other.root).rstrip(b"/") + b"/"

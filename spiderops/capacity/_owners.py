@@ -19,7 +19,7 @@ _KEPT_DAYS = 400
 #: How many days back each period reaches, and how many more if that day has no count.
 _PERIODS = {"day": (1, 0), "week": (7, 1), "month": (30, 3)}
 _UNITS = ("bytes", "inodes")
-_ORDERS = {
+_ORDERS: dict[OwnerOrder, F | KeyTransform] = {
     "bytes": F("used_bytes"),
     "inodes": F("used_inodes"),
     "growth": KeyTransform("week_bytes", "growth"),

@@ -38,7 +38,7 @@ class _WatchedFile(io.FileIO):
 
 
 @contextlib.contextmanager
-def opened(path: Path, screen: TextIO | None) -> Iterator[io.BufferedReader]:
+def opened(path: Path, screen: TextIO | None) -> Iterator["io.BufferedReader[Any]"]:
     """`-` is standard input."""
     try:
         file = _WatchedFile(sys.stdin.fileno(), closefd=False) if str(path) == "-" else _WatchedFile(path)

@@ -97,7 +97,7 @@ class Root:
 
     def see(self, batch: Batch) -> None:
         if paths := [*self._shared, *batch.paths, *(each + b"/" for each in batch.directories)]:
-            self._shared = [os.path.commonprefix(paths)]  # noqa: RUF071  (`path` cuts it at a slash)
+            self._shared = [os.path.commonprefix(paths) or b""]  # noqa: RUF071  (`path` cuts it at a slash)
 
     @property
     def path(self) -> bytes:

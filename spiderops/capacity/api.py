@@ -22,7 +22,7 @@ _Amount = Annotated[float, Field(ge=0, le=1e21)]
 
 class _DuQuery(Schema):
     path: str = Field(min_length=1, description="Percent-encoded bytes, which need not be UTF-8")
-    limit: int = Field(1000, ge=1, le=10_000)
+    limit: int = Field(200, ge=1, le=10_000)
 
 
 class _NewProject(Schema):
@@ -36,7 +36,7 @@ class _MovesQuery(Schema):
 
 def asked_path(request: HttpRequest) -> bytes:
     """Django would replace the bytes that are not UTF-8."""
-    query = parse_qs(request.META.get("QUERY_STRING", ""), encoding="latin-1")
+    query = parse_qs(str(request.META.get("QUERY_STRING", "")), encoding="latin-1")
     return query.get("path", [""])[-1].encode("latin-1", errors="replace")
 
 

@@ -1,6 +1,7 @@
 """`spiderops du`, `import-listing`, `forget-listing` and `purge-plan`."""
 
 import contextlib
+import gc
 import json
 import os
 import re
@@ -94,6 +95,8 @@ def _reading(arguments: Namespace) -> Iterator["ListingReader"]:
     columns = [each.strip().lower() for each in arguments.columns.split(",")] if arguments.columns else []
     options = ListingOptions(columns, arguments.delimiter, arguments.timezone, arguments.strip, arguments.prefix)
     reader = None
+    # Each batch makes many objects and no cycles. Collecting among them took a quarter of the time.
+    gc.set_threshold(200_000, 20, 20)
     try:
         with opened(arguments.listing, sys.stderr if arguments.progress or sys.stderr.isatty() else None) as stream:
             reader = ListingReader(stream, str(arguments.listing), options)

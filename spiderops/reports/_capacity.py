@@ -53,7 +53,7 @@ def _sentences(filesystem: dict[str, Any]) -> Iterator[str]:
     if inodes := filesystem["inodes"]:
         yield f"Inodes: {inodes['fullness']:.1%} used. {_outlook(inodes)}"
     if spread := filesystem["imbalance"]:
-        yield f"OSTs are from {spread['lowest']:.1%} to {spread['highest']:.1%} full; the fullest is {spread['fullest']}."
+        yield f"OSTs are from {spread['lowest']:.1%} to {spread['highest']:.1%} full ({spread['fullest']})."
     if growing := filesystem["growing"]:
         gains = (f"user {each['owner']} by {size_text(each['growth']['week_bytes'])}" for each in growing)
         yield f"Grew most this week: {', '.join(gains)}."

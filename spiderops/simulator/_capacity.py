@@ -62,10 +62,10 @@ def _write_owners(filesystem: Component, type_: str, present: Level, now: dateti
     """Owners that are polled get only a past. The others get a present too, and limits."""
     first, count = _OWNERS[type_]
     first += 100 * FILESYSTEMS.index(filesystem.key) * (type_ == "project")
-    series, random = {"filesystem": filesystem, "type": type_}, np.random.default_rng([first, *filesystem.key.encode()])
+    random = np.random.default_rng([first, *filesystem.key.encode()])
     shares = 1 / np.arange(1, count + 1)
     totals = np.array([present.used_bytes, present.used_inodes], float)
-    polled = UsageDay.objects.filter(**series, day=now.date()).first()
+    polled = UsageDay.objects.filter(filesystem=filesystem, type=type_, day=now.date()).first()
     today = {str(first + place): totals * share / shares.sum() for place, share in enumerate(shares)}
     today = polled.amounts if polled else today
     pace = dict(zip(today, random.normal(0.004, 0.008, len(today)), strict=True))
@@ -74,7 +74,7 @@ def _write_owners(filesystem: Component, type_: str, present: Level, now: dateti
         factors = {owner: np.exp(-ago * pace[owner] + random.normal(0, 0.01) * bool(ago)) for owner in today}
         amounts = {owner: [int((each or 0) * factors[owner]) for each in today[owner]] for owner in today}
         fields = {"read_at": then, "unknown_targets": polled.unknown_targets if polled else 0, "amounts": amounts}
-        day, _ = UsageDay.objects.update_or_create(**series, day=then.date(), defaults=fields)
+        day, _ = UsageDay.objects.update_or_create(filesystem=filesystem, type=type_, day=then.date(), defaults=fields)
     if not polled:
         used = dict(zip(today, random.permutation(np.linspace(0.3, 0.85, len(today))), strict=True))
         _owners.publish(day, {owner: {"hard_bytes": int(today[owner][0] / used[owner])} for owner in today})

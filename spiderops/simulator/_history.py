@@ -33,6 +33,7 @@ _HOUR, _DAY = 3600, 86400
 _POSTGRES_EPOCH = 946_684_800
 _COPY_HEADER, _COPY_TRAILER = b"PGCOPY\n\xff\r\n\0" + bytes(8), b"\xff\xff"
 _DISCOVERY_SECONDS = 600
+_TARGET_DAYS = 28
 
 #: Each column's NumPy type, and its value for all components or for each.
 _Columns = dict[str, tuple[str, Floats | NDArray[np.int64] | int]]
@@ -109,7 +110,7 @@ def _array_keys(layout: _layout.Layout) -> dict[str, list[str]]:
 
 def _write_family(model: Model, family: Family, ids: NDArray[np.int64], end: float) -> None:
     # Apart from the long transaction, which would keep the poller from making its own partitions.
-    for tier, days in ((HOURLY, 8), (FIVE_MINUTE, 2), (RAW, 0.1)):
+    for tier, days in ((HOURLY, 8 + _TARGET_DAYS * (family.name == "target")), (FIVE_MINUTE, 2), (RAW, 0.1)):
         with transaction.atomic():
             partitions.prepare(family.table(tier), map(from_epoch, np.linspace(end - days * _DAY, end)))
     _fill(model, family, ids, end)
@@ -123,6 +124,10 @@ def _fill(model: Model, family: Family, ids: NDArray[np.int64], end: float) -> N
     if execute(f"SELECT 1 FROM {family.table(HOURLY)} WHERE time = %s LIMIT 1", [from_epoch(first)]):
         return
     lock_tiers(family)
+    if family.name == "target":
+        # A target's forecast needs several purges behind it.
+        earlier = range(first - _TARGET_DAYS * _DAY, first, 6 * _HOUR)
+        _copy(family.table(HOURLY), (_columns(model, family, HOURLY, each, _HOUR, ids) for each in earlier))
     spans = (
         (HOURLY, first, fine_from, HOURLY.seconds),
         (FIVE_MINUTE, fine_from, raw_from, FIVE_MINUTE.seconds),

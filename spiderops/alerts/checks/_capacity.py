@@ -43,7 +43,8 @@ _MAX_COUNT_AGE = timedelta(days=1)
 
 
 def check_forecasts(context: Context) -> Result:
-    judged, problems = outlooks(), []
+    judged = outlooks()
+    problems: list[Problem] = []
     filesystems = Component.objects.in_bulk([each.id for each in judged])
     for outlook in judged:
         for resource, gauge in outlook.gauges.items():
