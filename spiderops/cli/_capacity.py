@@ -220,10 +220,12 @@ def purge_plan(arguments: Namespace) -> int:
         from spiderops.capacity import _purge_plans
         from spiderops.capacity.models import Listing
 
-        if not os.environ[SITE_FILE_VARIABLE]:
-            warn("no site file is in use, so nothing is exempt; give one with --config")
         if not (listing := Listing.objects.filter(filesystem=arguments.filesystem).first()):
             raise UsageError(f"there is no listing of {arguments.filesystem}; run import-listing")
+        if not os.environ[SITE_FILE_VARIABLE]:
+            if listing.plan and any(listing.plan["policy"][name] for name in ("exempt_paths", "exempt_users")):
+                raise UsageError("this site has exemptions, but no site file is in use; give it with --config")
+            warn("no site file is in use, so nothing is exempt; give one with --config")
         _purge_plans.replan(listing, site)
         plan = _purge_plans.purge_plan(listing, site, now)
         if arguments.output:

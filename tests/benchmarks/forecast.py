@@ -1,6 +1,7 @@
 """`python -m tests.benchmarks.forecast [FIRST_SEED]`: the forecast against what simulated file systems went on to do.
 
-Each has 90 days of history. The mark is one that it first reaches within the next 60, or never in the control.
+Each has 90 days of history. The mark is one that it first reaches within the next 60.
+For false alarms, it is 2 points above anything that it reaches by then.
 """
 
 import sys
@@ -34,7 +35,9 @@ def _or_never(days):
 
 
 if __name__ == "__main__":
-    print("| History | Runs | Median error | 90th percentile | In range | Warned | False alarms | Straight line's median |")
+    print(
+        "| History | Runs | Median error | 90th percentile | In range | Warned | False alarms | Straight line |"
+    )
     for kind in KINDS:
         truth, crossings, lines, false_alarms = zip(*trials(kind, int((sys.argv[1:] or [0])[0])), strict=True)
         truth, lines = np.array(truth), np.array(list(map(_or_never, lines)))
