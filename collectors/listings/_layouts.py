@@ -95,7 +95,7 @@ def choose_layout(records: Sequence[bytes], columns: Sequence[str], delimiter: b
 
 
 def _names(header: bytes, delimiter: bytes) -> list[str]:
-    return [each.strip(b' "#').decode(errors="replace").lower() for each in header.split(delimiter)]
+    return [each.strip(b' "#').decode(errors="replace").lower().replace(" ", "_") for each in header.split(delimiter)]
 
 
 def _header(records: Sequence[bytes], delimiter: bytes) -> bytes | None:

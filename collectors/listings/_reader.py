@@ -77,7 +77,10 @@ class ListingReader:
             raise CollectionError("it is UTF-16, which cannot hold every file name; use the listing as it was made")
         if not head.strip():
             raise CollectionError("it is empty")
-        end = b"\0" if b"\0" in head else b"\r\n" if head.partition(b"\n")[0].endswith(b"\r") else b"\n"
+        end = b"\0" if b"\0" in head else b"\n"
+        if end == b"\n" and head.partition(end)[0].endswith(b"\r"):
+            pieces = _without_returns(chain([head], pieces))
+            head = next(pieces)
         layout = choose_layout(head[:_SAMPLE_BYTES].split(end)[:200], self._options.columns, self._options.delimiter)
         self.format = layout.name
         held = [b""]
@@ -186,6 +189,15 @@ class ListingReader:
             paths = [b"%s/%s" % (prefix, path.lstrip(b"/")) for path in paths]
         joined = b"\0".join([*paths, b""])
         return list(map(clean_path, paths)) if any(each in joined for each in _UNCLEAN) else paths
+
+
+def _without_returns(pieces: Iterator[bytes]) -> Iterator[bytes]:
+    held = b""
+    for piece in pieces:
+        data = held + piece
+        # Its line feed may be in the next piece.
+        held = b"\r" if data.endswith(b"\r") else b""
+        yield data.removesuffix(held).replace(b"\r\n", b"\n")
 
 
 def _without_title(head: bytes, layout: Layout) -> bytes:

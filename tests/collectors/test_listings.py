@@ -37,6 +37,7 @@ def read(data, **options):
         b"[root@dtn ~]# cat listing\n" + FIND,
         FIND.replace(b"\0", b"\n"),
         FIND.replace(b"\0", b"\r\n"),
+        FIND.replace(b"\0", b"\r\n", 1).replace(b"\0", b"\n"),
         FIND.replace(b"/fs/a", b"//fs/./a/"),
     ],
 )
