@@ -31,7 +31,7 @@ class _NewProject(Schema):
 
 
 class _MovesQuery(Schema):
-    moves: int = Field(_projects.MOVES, ge=1, le=10)
+    most: int = Field(_projects.MOVES, ge=1, le=10)
 
 
 def asked_path(request: HttpRequest) -> bytes:
@@ -129,7 +129,7 @@ def list_placements(request: HttpRequest, project: Query[_NewProject], paging: Q
     return _page_of(_projects.placements(project.bytes, project.bytes_per_second, current_site()), paging)
 
 
-@router.get("/capacity/balance", response=_schemas.ProjectBalance)
-def get_balance(request: HttpRequest, query: Query[_MovesQuery]) -> _schemas.ProjectBalance:
-    """The few moves that would do most to even out capacity and bandwidth."""
-    return _projects.balance(current_site(), query.moves)
+@router.get("/capacity/moves", response=Page[_schemas.ProjectMove])
+def list_moves(request: HttpRequest, query: Query[_MovesQuery], paging: Query[Paging]) -> dict[str, Any]:
+    """The few moves, in order, that would do most to even out capacity and bandwidth."""
+    return _page_of(_projects.balance(current_site(), query.most).moves, paging)

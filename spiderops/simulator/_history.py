@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator
 from datetime import timedelta
+from functools import cache
 from itertools import chain
 from pathlib import Path
 
@@ -45,6 +46,9 @@ def write_history(folder: Path) -> None:
     assert layout
     _wait_for_discovery()
     model, end = Model(layout), Installation.objects.get().created_at.timestamp()
+    if layout.name == "small":
+        # Every family asks for the same intervals. For the large site they would take gigabytes to keep.
+        model.growth = cache(model.growth)  # type: ignore[method-assign]
     for name, keys in _keys(layout).items():
         family = FAMILIES[name]
         known = dict(Component.objects.filter(kind__in=family.kinds).values_list("key", "id"))

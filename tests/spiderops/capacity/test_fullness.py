@@ -132,7 +132,8 @@ def test_the_demo_is_healthy_and_has_something_in_every_view(client):
     plan = client.get("/api/v1/capacity/purge/atlas1").json()
     assert plan["fullness"] - plan["fullness_after"] == pytest.approx(plan["bytes"] / (24 * 32e12 * 0.99))
     assert client.get("/api/v1/capacity/placements?bytes=1e13").json()["items"][0]["name"] == "atlas2"
-    assert client.get("/api/v1/capacity/balance").json()["project_count"] == 24
+    move = client.get("/api/v1/capacity/moves").json()["items"][0]
+    assert (move["type"], move["source"], move["destination"]) == ("project", "atlas1", "atlas2")
     assert "Put it on atlas2" in client.get("/capacity/balance?terabytes=10").text
     content = make_report(Site(), now()).content
     assert b"A purge would free" in FORMS["html"].render(content)
@@ -143,8 +144,8 @@ def test_an_empty_site_and_bad_input_give_no_server_error(client):
     for page in (*PAGES, "/owners?type=x&order=%ff&page=-1", "/balance?terabytes=nan", "/balance?terabytes=1"):
         assert client.get(f"/capacity{page}").status_code == 200, page
     statuses = {
-        200: ("filesystems", "targets?filesystem=%ff", "owners?filesystem=%ed%a0%80", "listings", "balance"),
-        400: ("du", "placements?bytes=nan", "placements?bytes=inf", "owners?order=x", "balance?moves=0"),
+        200: ("filesystems", "targets?filesystem=%ff", "owners?filesystem=%ed%a0%80", "listings", "moves"),
+        400: ("du", "placements?bytes=nan", "placements?bytes=inf", "owners?order=x", "moves?most=0"),
         404: ("du?path=%ff/../..", "du?path=é", "purge/%ff", "purge/x/list", f"targets/{10**30}/forecast"),
     }
     for status, routes in statuses.items():
