@@ -48,7 +48,7 @@ def write_history(folder: Path) -> None:
     model, end = Model(layout), Installation.objects.get().created_at.timestamp()
     if layout.name == "small":
         # Every family asks for the same intervals. For the large site they would take gigabytes to keep.
-        model.growth = cache(model.growth)  # type: ignore[method-assign]
+        model.growth = cache(model.growth)  # type: ignore[method-assign, assignment]
     for name, keys in _keys(layout).items():
         family = FAMILIES[name]
         known = dict(Component.objects.filter(kind__in=family.kinds).values_list("key", "id"))

@@ -35,9 +35,7 @@ def _or_never(days):
 
 
 if __name__ == "__main__":
-    print(
-        "| History | Runs | Median error | 90th percentile | In range | Warned | False alarms | Straight line |"
-    )
+    print("| History | Runs | Median error | 90th percentile | In range | Warned | False alarms | Straight line |")
     for kind in KINDS:
         truth, crossings, lines, false_alarms = zip(*trials(kind, int((sys.argv[1:] or [0])[0])), strict=True)
         truth, lines = np.array(truth), np.array(list(map(_or_never, lines)))
