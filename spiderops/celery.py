@@ -11,6 +11,9 @@ from celery.signals import beat_init, task_postrun
 
 _PERIOD_SECONDS = {
     "spiderops.alerts.tasks.evaluate_alerts": 3,
+    "spiderops.capacity.tasks.count_usage": 1800,
+    "spiderops.capacity.tasks.judge_filesystems": 300,
+    "spiderops.capacity.tasks.plan_purges": 600,
     "spiderops.events.tasks.correlate": 2,
     "spiderops.events.tasks.expire_lines": 3600,
     "spiderops.inventory.tasks.worker_heartbeat": 10,

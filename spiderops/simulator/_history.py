@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator
 from datetime import timedelta
+from functools import cache
 from itertools import chain
 from pathlib import Path
 
@@ -19,6 +20,7 @@ from spiderops.metrics.models import DirtyBucket, TimeTable
 from spiderops.metrics.rollups import lock_tiers, roll_into, roll_up
 from spiderops.reports.weekly import make_report
 from spiderops.simulator import _layout
+from spiderops.simulator._capacity import write_capacity
 from spiderops.simulator._model import Model
 from spiderops.simulator._setup import prepared_layout
 from spiderops.simulator._surveys import write_surveys
@@ -32,6 +34,7 @@ _HOUR, _DAY = 3600, 86400
 _POSTGRES_EPOCH = 946_684_800
 _COPY_HEADER, _COPY_TRAILER = b"PGCOPY\n\xff\r\n\0" + bytes(8), b"\xff\xff"
 _DISCOVERY_SECONDS = 600
+_TARGET_DAYS = 28
 
 #: Each column's NumPy type, and its value for all components or for each.
 _Columns = dict[str, tuple[str, Floats | NDArray[np.int64] | int]]
@@ -43,6 +46,9 @@ def write_history(folder: Path) -> None:
     assert layout
     _wait_for_discovery()
     model, end = Model(layout), Installation.objects.get().created_at.timestamp()
+    if layout.name == "small":
+        # Every family asks for the same intervals. For the large site they would take gigabytes to keep.
+        model.growth = cache(model.growth)  # type: ignore[method-assign, assignment]
     for name, keys in _keys(layout).items():
         family = FAMILIES[name]
         known = dict(Component.objects.filter(kind__in=family.kinds).values_list("key", "id"))
@@ -54,6 +60,7 @@ def write_history(folder: Path) -> None:
     for days_ago in (4, 3, 2, 1) if layout.name == "small" else ():
         bin_components(site, now - timedelta(days=days_ago))
     bin_components(site, now)
+    write_capacity(model, site, now)
     make_report(site, now)
     write_surveys(model)
     (folder / "history-written").touch()
@@ -107,7 +114,7 @@ def _array_keys(layout: _layout.Layout) -> dict[str, list[str]]:
 
 def _write_family(model: Model, family: Family, ids: NDArray[np.int64], end: float) -> None:
     # Apart from the long transaction, which would keep the poller from making its own partitions.
-    for tier, days in ((HOURLY, 8), (FIVE_MINUTE, 2), (RAW, 0.1)):
+    for tier, days in ((HOURLY, 8 + _TARGET_DAYS * (family.name == "target")), (FIVE_MINUTE, 2), (RAW, 0.1)):
         with transaction.atomic():
             partitions.prepare(family.table(tier), map(from_epoch, np.linspace(end - days * _DAY, end)))
     _fill(model, family, ids, end)
@@ -121,6 +128,10 @@ def _fill(model: Model, family: Family, ids: NDArray[np.int64], end: float) -> N
     if execute(f"SELECT 1 FROM {family.table(HOURLY)} WHERE time = %s LIMIT 1", [from_epoch(first)]):
         return
     lock_tiers(family)
+    if family.name == "target":
+        # A target's forecast needs several purges behind it.
+        earlier = range(first - _TARGET_DAYS * _DAY, first, 6 * _HOUR)
+        _copy(family.table(HOURLY), (_columns(model, family, HOURLY, each, _HOUR, ids) for each in earlier))
     spans = (
         (HOURLY, first, fine_from, HOURLY.seconds),
         (FIVE_MINUTE, fine_from, raw_from, FIVE_MINUTE.seconds),
