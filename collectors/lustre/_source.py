@@ -150,7 +150,7 @@ SERVER_SOURCES = (
     LUSTRE,
     _source(
         "lustre-detail",
-        "/proc/modules",
+        "/proc/stat",
         Parameters(_DETAIL),
         ("host", *_TARGETS, "service", "lnet", "nid"),
         least_interval=60,

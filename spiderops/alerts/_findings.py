@@ -56,7 +56,7 @@ def conditions_of(found: list[tuple[str, Problem]], context: Context, site: Site
         names = (place.name, place.node, *(each.rpartition("-")[0] for each in place.targets[:1]))
         hold, urgency = (context.setting(rule, name, *names) for name in ("hold", "urgency"))
         condition = Condition(
-            key=f"{rule.name} {problem.component_id or ''} {problem.part}",
+            key=f"{rule.name} {problem.component_id or problem.node} {problem.part}",
             rule=rule.name,
             check=check,
             status=problem.status,

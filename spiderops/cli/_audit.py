@@ -10,8 +10,7 @@ from typing import Any
 
 from django.db import DatabaseError, connection
 
-from spiderops.cli._console import warn
-from spiderops.cli._pause import _person
+from spiderops.cli._console import person, warn
 
 _WRITE = re.compile(r"\b(INSERT\s+INTO|UPDATE\s+\S+(\s+AS)?(\s+\w+)?\s+SET|DELETE\s+FROM|TRUNCATE)\b", re.IGNORECASE)
 
@@ -47,6 +46,6 @@ def _record(outcome: str) -> None:
     # The code that is given to `shell` may hold anything. No other command takes a secret as an argument.
     details = {"arguments": shlex.join(arguments)} if arguments and name != "shell" else {}
     try:
-        record(_person(), "command", f"spiderops {name}", outcome, details, address=socket.gethostname())
+        record(person(), "command", f"spiderops {name}", outcome, details, address=socket.gethostname())
     except DatabaseError as error:
         warn(f"this command is not in the audit trail: {error}")

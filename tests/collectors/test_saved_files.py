@@ -2,7 +2,6 @@
 
 import gzip
 import json
-from datetime import UTC, datetime
 
 import pytest
 from hypothesis import given
@@ -10,7 +9,7 @@ from hypothesis import strategies as st
 
 from collectors import text as text_module
 from collectors.captures import read_captures
-from collectors.logs import classify, parse_line
+from collectors.logs import Catalogue, HeaderParser
 from collectors.registry import FORMATS
 from spiderops.inventory.identity import describe
 from tests.support import samples
@@ -61,6 +60,6 @@ def test_damage_never_breaks_a_parser_or_gives_a_negative_value(format_, data):
 
 @given(st.sampled_from(["", "<3>", "<3>1 ", "Jan  1 00:00:00 ", "0001-01-01T00:00:00+23:00 "]), st.text())
 def test_any_log_line_keeps_its_message(head, rest):
-    line = parse_line(head + rest + " the end", datetime(2025, 1, 1, tzinfo=UTC))
+    line = HeaderParser(1.7e9).parse(head + rest + " the end")
     assert line.message.endswith("end")
-    classify(line.message)
+    assert Catalogue().classify(line.message).repeats >= 0

@@ -64,12 +64,8 @@ class _Node:
 
 def source_problems(sources: list[Source], now: datetime) -> list[Problem]:
     """`sources` are all those of some nodes, in order of node."""
-    found = [(node, each) for node in (_nodes(sources, now) if sources else ()) for each in _node_problems(node, now)]
-    # A node that has never answered has no component to tell its problems from another's.
-    return [
-        replace(each, node=node.name, part=each.part if node.component_id else f"{node.name} {each.part}")
-        for node, each in found
-    ]
+    nodes = _nodes(sources, now) if sources else ()
+    return [replace(each, node=node.name) for node in nodes for each in _node_problems(node, now)]
 
 
 def _nodes(sources: list[Source], now: datetime) -> Iterator[_Node]:

@@ -28,7 +28,7 @@ def site_rules(site: Site) -> list[Rule]:
 def check_site_rules(context: Context) -> Result:
     pairs = zip(context.site.alerts.rules, site_rules(context.site), strict=True)
     problems = [each for given, rule in pairs if given.metric in METRICS for each in _problems(given, rule, context)]
-    return Result("breaches of the site's own rules", None, problems)
+    return Result("rules of the site's own", len(context.site.alerts.rules), problems)
 
 
 def _problems(given: MetricRule, rule: Rule, context: Context) -> Iterator[Problem]:

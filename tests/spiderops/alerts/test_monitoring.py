@@ -24,7 +24,7 @@ def reach(**values):
 
 
 def alerts(check="sources"):
-    problems = CHECKS[check](now()).problems
+    problems = [each for each in CHECKS[check](now()).problems if not each.is_provisional]
     return [(each.rule, each.part, each.urgency or RULES[each.rule].urgency) for each in problems if each.rule]
 
 

@@ -6,6 +6,7 @@ import pytest
 from django.db import OperationalError
 
 from spiderops.alerts.checks import CHECKS
+from spiderops.alerts.maintenance import open_window
 from spiderops.alerts.results import Problem, Result
 from spiderops.alerts.rules import Check
 from spiderops.inventory import topology
@@ -84,16 +85,14 @@ def test_generated_services_show_each_problem_once_and_notice_a_new_host(client,
     assert ask(canary)[0] == "warning"
 
 
-def test_maintenance_does_not_count_but_is_told(client, ask, statuses, monkeypatch):
+def test_maintenance_does_not_count_but_is_told(client, ask, statuses):
     poll("oss1", time.time() - 900, host(health="healthy"))
     poll("oss2", time.time(), host(health="healthy"))
     assert statuses("reachable", "oss1", "oss2") == ["critical", "ok"]
-    covered = [Problem("critical", "oss1 is silent", component_id=component("oss1").id)]
-    monkeypatch.setitem(CHECKS, "sources", Check("sources", lambda _: Result("sources", 2, [], covered), ()))
-    assert client.get("/nagios/sources").text == (
-        "SOURCES OK: no problems but 1 in maintenance | problems=0 checked=2 in_maintenance=1\n"
-        "In maintenance: oss1 is silent\n"
-    )
+    open_window("oss1", by="me", reason="memory", seconds=3600, since=now())
+    first, second = client.get("/nagios/sources").text.splitlines()
+    assert first == "SOURCES OK: no problems but 1 in maintenance | problems=0 checked=2 in_maintenance=1"
+    assert second.startswith("In maintenance: oss1 (lustre) last answered 15 min ago")
     assert ask("reachable/oss1") == ask("lustre-health/oss1") == ("ok", "no problems but 1 in maintenance")
     assert "maintenance" not in ask("sources/oss2")[1]
 

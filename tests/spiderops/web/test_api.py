@@ -182,6 +182,8 @@ def test_every_list_in_the_openapi_document_answers(get):
         for path, methods in get("openapi.json").json()["paths"].items()
         if "get" in methods and not any(each["required"] for each in methods["get"]["parameters"])
     ]
+    # It is text, and needs a site to describe.
+    paths.remove("nagios/config")
     replies = {path: get(path) for path in paths}
     assert {path: reply.status_code for path, reply in replies.items()} == dict.fromkeys(paths, 200)
     lists = {path: reply.json() for path, reply in replies.items() if "items" in reply.json()}
