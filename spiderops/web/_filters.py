@@ -3,15 +3,22 @@
 from datetime import datetime
 
 from django import template
+from django.urls import reverse
 from django.utils import timezone
 from django.utils.html import format_html
 
 from spiderops.times import describe_age, iso
+from spiderops.web._enclosures import STATES, EnclosurePart
+from spiderops.web._navigation import navigation
 from spiderops.web._tallies import tallies
+from spiderops.web._time_range import PRESETS
 
 register = template.Library()
 register.filter("iso", iso)
 register.inclusion_tag("web/_tallies.html")(tallies)
+register.inclusion_tag("web/_navigation.html")(navigation)
+register.simple_tag(lambda: PRESETS, name="range_presets")
+register.simple_tag(lambda: STATES, name="slot_states")
 
 _MAX_LISTED = 24
 _KIND_LABELS = {
@@ -24,6 +31,7 @@ _KIND_LABELS = {
     "raid_group": "RAID group",
     "filesystem": "file system",
 }
+_PLURALS = {"switch": "switches", "battery": "batteries", "power_supply": "power supplies"}
 
 
 @register.filter
@@ -37,6 +45,49 @@ def age(time: datetime | None) -> str:
 @register.filter
 def words(name: str) -> str:
     return _KIND_LABELS.get(name, name.replace("_", " "))
+
+
+@register.filter
+def counted(kind: str, count: int) -> str:
+    """The kind's name, in the plural unless there is one."""
+    return words(kind) if count == 1 else _PLURALS.get(kind, f"{words(kind)}s")
+
+
+@register.filter
+def state_style(state: str) -> str:
+    return STATES[state][0]
+
+
+@register.filter
+def state_sign(state: str) -> str:
+    return STATES[state][1]
+
+
+@register.simple_tag
+def slot(part: EnclosurePart, shown: object) -> str:
+    """A tag and not a template, since an array has hundreds of them."""
+    style, sign = STATES[part.state]
+    if (shown_id := getattr(shown, "id", None)) and shown_id in (part.id, part.raid_group_id):
+        style += " this"
+    facts = (f"Slot {part.label}: {part.state}", part.name, part.raid_group, part.problem)
+    title = ", ".join(fact for fact in facts if fact)
+    if part.id is None:
+        return format_html('<span class="slot {}" title="{}">{}</span>', style, title, part.label)
+    link = '<a class="slot {0}" href="{1}" title="{2}" aria-label="{2}">{3}<b>{4}</b></a>'
+    return format_html(link, style, reverse("component", args=[part.id]), title, part.label, sign)
+
+
+@register.filter
+def figure(value: float | None, unit: str) -> str:
+    """A headline number in three digits, with its unit set smaller."""
+    if value is None:
+        return format_html('<span class="absent">{}</span>', "no data")
+    if unit == "%":
+        return format_html("{}<small>%</small>", f"{100 * value:.1f}")
+    prefixes = {-2: "µ", -1: "m", 0: ""} if unit == "s" else dict(enumerate(("", *"kMGTPE")))
+    rounded = float(f"{value:.3g}")
+    power = max((each for each in prefixes if 1000.0**each <= rounded), default=min(prefixes))
+    return format_html("{}<small> {}{}</small>", f"{rounded / 1000.0**power:g}", prefixes[power], unit)
 
 
 @register.filter

@@ -1,6 +1,6 @@
 from django.urls import include, path, re_path
 
-from spiderops.web import views
+from spiderops.web import _site_views, views
 from spiderops.web.api import api, not_found
 
 urlpatterns = [
@@ -9,6 +9,11 @@ urlpatterns = [
     path("problems", views.problems, name="problems"),
     path("components", views.components, name="components"),
     path("components/<int:component_id>", views.component, name="component"),
+    path("components/<int:component_id>/events", views.component_events, name="component-events"),
+    path("search", views.search, name="search"),
+    path("heat-map", _site_views.heat_map, name="heat-map"),
+    path("enclosures", _site_views.enclosures, name="enclosures"),
+    path("fabric", _site_views.fabric, name="fabric"),
     path("", include("spiderops.events.urls")),
     path("sources", views.sources, name="sources"),
     path("", include("spiderops.slowdisks.urls")),

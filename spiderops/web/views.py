@@ -1,24 +1,33 @@
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Mapping
 from datetime import datetime
 from typing import Any
+from urllib.parse import urlencode
 
 from django.core.paginator import Paginator
 from django.db.models import Count, F, Max, QuerySet
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, render
+from django.shortcuts import get_object_or_404, redirect, render
 from django.utils import timezone
 
-from spiderops.alerts.checks import open_problems
+from spiderops.events.search import LineSearch, search_lines
 from spiderops.inventory import topology
 from spiderops.inventory.api import ComponentFilter, matching_components
 from spiderops.inventory.models import Component, Heartbeat, Source
 from spiderops.slowdisks.models import Verdict
-from spiderops.web import _charts
+from spiderops.web import _charts, _enclosures, _search
+from spiderops.web._filesystems import filesystem_figures
+from spiderops.web._problems import current_problems, statuses, worst_by_component
 from spiderops.web._sources import source_table
+from spiderops.web._surroundings import Surroundings
+from spiderops.web._time_range import range_of
 
-_MAX_PROBLEMS = 12
+_MAX_PROBLEMS = 8
+_MAX_EVENTS = 12
+_MAX_SUGGESTIONS = 8
 _MAX_NAMES = 64
-_MAX_LINKS = 200
+_MAX_LINKS = 24
+_MAX_LOG_NAME = 255
 _ROWS_PER_PAGE = 100
 _OVERVIEW_KINDS = (
     "filesystem",
@@ -66,22 +75,23 @@ def status(request: HttpRequest) -> HttpResponse:
 
 
 def problems(request: HttpRequest) -> HttpResponse:
-    return render(request, "web/problems.html", {"problems": [each for _, each in open_problems(timezone.now())]})
+    return render(request, "web/problems.html", {"problems": current_problems(timezone.now())})
 
 
 def _status() -> dict[str, Any]:
-    problems = [problem for _, problem in open_problems(timezone.now())]
+    now = timezone.now()
+    problems = current_problems(now)
     return {
         "problems": problems[:_MAX_PROBLEMS],
         "more_problems": len(problems[_MAX_PROBLEMS:]),
         "problem_counts": dict(Counter(problem.status for problem in problems)),
+        "filesystems": filesystem_figures(now),
         "latest_data": Source.objects.exclude(collector="reachability").aggregate(latest=Max("last_success"))["latest"],
     }
 
 
 def _range(request: HttpRequest) -> dict[str, Any]:
-    chosen = request.GET.get("range")
-    return {"ranges": _charts.RANGES, "range": chosen if chosen in _charts.RANGES else _charts.DEFAULT_RANGE}
+    return {"time_range": range_of(request.GET.dict(), timezone.now())}
 
 
 def _page(request: HttpRequest, rows: QuerySet[Any]) -> dict[str, Any]:
@@ -113,21 +123,64 @@ def _freshness(component: Component, now: datetime) -> dict[str, Any]:
 
 def component(request: HttpRequest, component_id: int) -> HttpResponse:
     shown, now = get_object_or_404(Component, id=component_id), timezone.now()
-    beneath = topology.beneath([shown.id])
-    children = topology.current_links().filter(parent=shown).select_related("child")
+    around, problems = Surroundings(shown), current_problems(now)
+    nearby, marks = around.problems(problems, now), statuses(problems)
+    children = topology.current_links().filter(parent=shown).select_related("child").order_by("child__kind")
+    enclosure_ids = _enclosures.enclosure_ids(shown, around.above)
+    past = shown.parent_links.exclude(until=None).select_related("parent")
     context = {
         "component": shown,
-        "problems": [problem for _, problem in open_problems(now) if problem.component_id in beneath],
+        "status": marks.get(shown.id),
+        "seen": _freshness(shown, now),
+        "problems": nearby,
         "readings": [(each, each.is_stale(now)) for each in shown.readings.select_related("source").order_by("aspect")],
-        "parents": shown.parent_links.select_related("parent").order_by(F("until").desc(), "relation")[:_MAX_LINKS],
-        "children": children.order_by("child__kind", "child__name")[:_MAX_LINKS],
-        "beneath_count": len(beneath) - 1,
+        "above": [(each, marks.get(each.id)) for each in around.above],
+        "below": _by_kind([*around.beside, *(link.child for link in children)], marks),
+        "beneath_count": len(around.beneath) - 1,
+        "past_links": past.order_by(F("until").desc(), "relation")[:_MAX_EVENTS],
+        "enclosures": _enclosures.contents(enclosure_ids, worst_by_component(problems), now),
         "verdict": Verdict.objects.filter(component=shown).first(),
-        "charts": _charts.component_charts(
-            shown, set(Component.objects.filter(id__in=beneath).values_list("kind", flat=True))
-        ),
+        "charts": _charts.component_charts(shown, set(around.beneath.values())),
     }
     return render(request, "web/component.html", context | _range(request))
+
+
+def _by_kind(components: list[Component], marks: Mapping[int, str]) -> list[dict[str, Any]]:
+    """Where there are too many to list, those with a problem are among the ones shown."""
+    kinds = defaultdict(list)
+    for each in sorted(components, key=lambda each: (each.id not in marks, _enclosures.natural(each.name))):
+        kinds[each.kind].append((each, marks.get(each.id)))
+    return [
+        {"kind": kind, "count": len(members), "members": members[:_MAX_LINKS], "more": len(members[_MAX_LINKS:])}
+        for kind, members in sorted(kinds.items())
+    ]
+
+
+def component_events(request: HttpRequest, component_id: int) -> HttpResponse:
+    """Loaded after the page, since searching a long range of logs can take a while."""
+    around, now = Surroundings(get_object_or_404(Component, id=component_id)), timezone.now()
+    time_range, wanted = range_of(request.GET.dict(), now), around.log_filter()
+    incidents = around.incidents(*time_range.times(now))
+    context = {"incidents": incidents[:_MAX_EVENTS], "incident_count": incidents.count(), "log_filter": wanted}
+    if wanted:
+        asked = {name: text[:_MAX_LOG_NAME] for name, text in wanted.items()}
+        asked |= {"start": time_range.start, "end": time_range.end}
+        context["lines"] = search_lines(LineSearch.model_validate(asked | {"limit": _MAX_EVENTS}))[0]
+        context["log_query"] = urlencode(asked)
+    return render(request, "web/_events.html", context)
+
+
+def search(request: HttpRequest) -> HttpResponse:
+    """Goes straight to the component where there is no doubt."""
+    text = request.GET.get("q", "").strip()[: _search.MAX_LENGTH]
+    if "suggest" in request.GET:
+        count, hits = _search.find(text, _MAX_SUGGESTIONS)
+        return render(request, "web/_suggestions.html", {"text": text, "count": count, "hits": hits})
+    count, hits = _search.find(text, _ROWS_PER_PAGE)
+    exact = [hit for hit in hits if hit.exact]
+    if count == 1 or len(exact) == 1:
+        return redirect("component", hits[0].id)
+    return render(request, "web/search.html", {"text": text, "count": count, "hits": hits})
 
 
 def sources(request: HttpRequest) -> HttpResponse:

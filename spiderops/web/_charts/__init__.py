@@ -6,16 +6,18 @@ from spiderops.inventory.models import Component
 from spiderops.web._charts import _arrays, _fabric, _hosts, _lustre
 from spiderops.web._charts._chart import Chart
 
-RANGES = ("15m", "1h", "6h", "24h", "7d")
-DEFAULT_RANGE = "1h"
-
 _SUBJECTS = (_hosts, _lustre, _arrays, _fabric)
 _SUMMARY = (*_lustre.SUMMARY, *_arrays.SUMMARY, *_fabric.SUMMARY)
 
 
 def overview_charts(kinds: Collection[str]) -> list[Chart]:
-    """A Lustre site's disks show in its OSTs. Without Lustre, they are the news."""
-    return [chart for chart in (*_SUMMARY, *(() if "ost" in kinds else _hosts.HOST_DISKS)) if chart.kind in kinds]
+    """A Lustre site's arrays, ports and disks show in its OSTs. Without Lustre, they are the news."""
+    charts = _lustre.SUMMARY if "ost" in kinds else (*_SUMMARY, *_hosts.HOST_DISKS)
+    return [chart for chart in charts if chart.kind in kinds]
+
+
+def fabric_charts(kinds: Collection[str]) -> list[Chart]:
+    return [chart for chart in _fabric.WHOLE_FABRIC if chart.kind in kinds]
 
 
 def component_charts(component: Component, kinds_beneath: Collection[str]) -> list[Chart]:

@@ -21,6 +21,10 @@ def _errors(prefix: str) -> dict[str, str]:
 
 
 SUMMARY = (Chart("InfiniBand traffic", "port", _traffic("port"), "aggregate=sum"),)
+WHOLE_FABRIC = (
+    *SUMMARY,
+    Chart("Most congested switch ports, ticks waiting", "switch_port", {"switch_port.transmit_wait": ""}, "top=5"),
+)
 OWN = (
     Chart("Traffic", "port", _traffic("port")),
     Chart("Errors", "port", _errors("port.")),

@@ -1,91 +1,158 @@
-// Draws each figure.chart from the REST API, and keeps it current.
-"use strict";
+// Draws each figure.chart, and keeps it current.
+import { isLive, iso, onRangeChange, range, setTimes, timeOf } from "./range.js";
+import { completePoints, longestSpacing, readLine } from "./series.js";
+import { element, getJson, keepCurrent, quantity } from "./shared.js";
 
-// Okabe and Ito's colours, which stay apart without colour vision.
-const COLOURS = ["#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#8a8f98"];
+// Lines differ in more than colour.
+const DASHES = ["", "5 2", "2 2", "9 3", "8 2 2 2", "1 4"];
+const SIGNS = { critical: "■", warning: "▲", info: "i" };
+const MOST_MARKS = 40;
 const AXES = {
   B: { tickformat: ".3~s", ticksuffix: "B" },
   "B/s": { tickformat: ".3~s", ticksuffix: "B/s" },
   "count/s": { tickformat: ".3~s", ticksuffix: "/s" },
   s: { tickformat: ".3~s", ticksuffix: "s" },
   "s/s": { tickformat: ".1~%" },
-  fraction: { tickformat: ".0%", range: [0, 1] },
+  fraction: { tickformat: ".1~%" },
   "°C": { ticksuffix: " °C" },
 };
 
-// Plotly reads tags in names, and names come from devices.
+const colour = (name) => getComputedStyle(document.body).getPropertyValue(`--${name}`).trim();
+// Plotly reads tags in text, and names come from devices.
 const asText = (name) => name.replaceAll("&", "&amp;").replaceAll("<", "&lt;");
 // Plotly has no time zones: it shows a time as it is written.
-const asUtc = (milliseconds) => new Date(milliseconds).toISOString().slice(0, 19);
+const asUtc = (milliseconds) => iso(milliseconds).slice(0, -1);
+let incidents = [];
 
-function completePoints({ points, reporting }, step, end) {
-  // In the newest steps some servers have yet to report, which would look like a drop.
-  let count = points.length;
-  const isRecent = (index) => end - Date.parse(points[index][0]) < 2000 * step + 5000;
-  const usual = reporting ? Math.max(...reporting.slice(-4)) : 0;
-  while (reporting && count > 1 && isRecent(count - 1) && reporting[count - 1] < usual) count -= 1;
-  return points.slice(0, count).map(([time, value]) => [Date.parse(time), value]);
-}
-
-function trace(points, step, name) {
-  const spacings = points.slice(1).map(([time], index) => time - points[index][0]).sort((a, b) => a - b);
-  const longest = 2.5 * (spacings.length > 2 ? spacings[spacings.length >> 1] : step * 1000);
-  const isGap = (index) => index <= 0 || index >= points.length || points[index][0] - points[index - 1][0] > longest;
-  const x = [], y = [], size = [];
-  points.forEach(([time, value], index) => {
+function trace({ name, points, longest, ink, dash, unit, isShown }) {
+  const isGap = (index) => index <= 0 || index >= points.length || points[index].time - points[index - 1].time > longest;
+  const x = [], y = [], size = [], text = [];
+  const add = (...values) => [x, y, size, text].forEach((list, index) => list.push(values[index]));
+  points.forEach(({ time, value }, index) => {
     // Time without data is drawn as a gap, and a point between two gaps as a dot.
-    if (index && isGap(index)) x.push(asUtc(time - 1000)), y.push(null), size.push(0);
-    x.push(asUtc(time)), y.push(value), size.push(isGap(index) && isGap(index + 1) ? 6 : 0);
+    if (index && isGap(index)) add(asUtc(time - 1000), null, 0, "");
+    add(asUtc(time), value, isGap(index) && isGap(index + 1) ? 6 : 0, quantity(value, unit));
   });
-  const mode = size.some(Boolean) ? "lines+markers" : "lines";
-  return { x, y, name: asText(name), mode, marker: { size, opacity: 1 }, line: { width: 1.6 } };
-}
-
-function layout(reply, isEmpty) {
-  const style = getComputedStyle(document.body);
-  const gridcolor = style.getPropertyValue("--line");
   return {
-    colorway: COLOURS,
-    font: { family: style.fontFamily, size: 11, color: style.getPropertyValue("--muted") },
-    hoverlabel: { bgcolor: style.getPropertyValue("--card"), namelength: -1 },
-    hovermode: "x unified",
-    legend: { orientation: "h", x: 0, y: 1, yanchor: "bottom" },
-    margin: { l: 64, r: 12, t: 28, b: 36 },
-    paper_bgcolor: "transparent",
-    plot_bgcolor: "transparent",
-    showlegend: true,
-    uirevision: "kept across refreshes",
-    xaxis: { type: "date", gridcolor, range: [reply.start, reply.end].map((time) => asUtc(Date.parse(time))) },
-    yaxis: { gridcolor, zerolinecolor: gridcolor, rangemode: "tozero", fixedrange: true, visible: !isEmpty, ...structuredClone(AXES[reply.unit]) },
+    x, y, text, name: asText(name), visible: isShown, hovertemplate: "%{text}",
+    mode: size.some(Boolean) ? "lines+markers" : "lines",
+    marker: { size, opacity: 1 },
+    line: { width: 1.6, color: ink, dash: dash ? dash.replace(/\d+/g, "$&px").replaceAll(" ", ",") : "solid" },
   };
 }
 
-async function fetchLine(line, range) {
-  const response = await fetch(`${line.url}&start=-${range}`, { signal: AbortSignal.timeout(40000) });
-  const reply = await response.json();
-  if (!response.ok) throw new Error(reply.error);
-  return { ...reply, label: line.label };
-}
-
-async function draw(figure, range) {
-  const note = figure.querySelector(".note");
-  let step = 10;
-  try {
-    const replies = await Promise.all(JSON.parse(figure.dataset.lines).map((line) => fetchLine(line, range)));
-    const traces = replies.flatMap((reply) =>
-      reply.series.map((series) =>
-        trace(completePoints(series, reply.step, Date.parse(reply.end)), reply.step, reply.label || series.name),
-      ),
-    );
-    const options = { displayModeBar: false, responsive: true };
-    await Plotly.react(figure.querySelector(".plot"), traces, layout(replies[0], !traces.length), options);
-    note.textContent = traces.length ? "" : "No data in this range. A rate takes two polls.";
-    step = replies[0].step;
-  } catch (error) {
-    note.textContent = `Not current: ${error.message}`;
+function incidentMarks({ start, end }) {
+  const shapes = [], annotations = [];
+  for (const each of incidents) {
+    const [from, to] = [Math.max(Date.parse(each.start), start), each.status === "open" ? end : Math.min(Date.parse(each.end), end)];
+    if (from > to) continue;
+    const color = colour(each.severity === "info" ? "unknown" : each.severity);
+    const upright = { x0: asUtc(from), yref: "paper", y0: 0, y1: 1, layer: "below" };
+    shapes.push({ ...upright, type: "rect", x1: asUtc(to), fillcolor: color, opacity: 0.07, line: { width: 0 } });
+    shapes.push({ ...upright, type: "line", x1: asUtc(from), line: { color, width: 1, dash: "dot" } });
+    annotations.push({
+      name: String(each.id), x: asUtc(from), y: 1, yref: "paper", yanchor: "bottom", showarrow: false, borderpad: 0,
+      text: SIGNS[each.severity], font: { color, size: 11 },
+      hovertext: asText(each.summary).replace(/(.{40,}?) /g, "$1<br>"),
+    });
   }
-  const again = () => (document.hidden ? setTimeout(again, 1000) : draw(figure, range));
-  setTimeout(again, 1000 * Math.min(Math.max(step, 5), 60));
+  return { shapes, annotations };
 }
 
-for (const figure of document.querySelectorAll("figure.chart")) draw(figure, figure.parentElement.dataset.range);
+function layout(reply, isEmpty) {
+  const gridcolor = colour("line");
+  return {
+    ...incidentMarks(reply),
+    // On a touch screen a drag has to scroll the page.
+    dragmode: matchMedia("(pointer: coarse)").matches ? false : "zoom",
+    font: { family: getComputedStyle(document.body).fontFamily, size: 11, color: colour("muted") },
+    hoverlabel: { bgcolor: colour("card"), bordercolor: colour("edge"), font: { color: colour("text") }, namelength: -1 },
+    hovermode: "x unified",
+    margin: { l: 64, r: 14, t: 18, b: 36 },
+    paper_bgcolor: "transparent",
+    plot_bgcolor: "transparent",
+    showlegend: false,
+    xaxis: { type: "date", showgrid: false, linecolor: gridcolor, spikethickness: -1, range: [reply.start, reply.end].map(asUtc) },
+    yaxis: { gridcolor, zerolinecolor: gridcolor, nticks: 6, rangemode: "tozero", fixedrange: true, visible: !isEmpty, ...AXES[reply.unit] },
+  };
+}
+
+function legendEntry({ key, name, points, longest, ink, dash, unit, isShown }, end) {
+  const last = points.at(-1);
+  // A line that stopped has no latest value.
+  const value = end - last.time > longest + 60000 ? "no recent data" : quantity(last.value, unit);
+  const button = element("button", { "aria-pressed": isShown, "data-key": key }, name, element("b", {}, value));
+  button.insertAdjacentHTML("afterbegin", `<svg width="18" height="4"><path d="M0 2h18" stroke="${ink}" stroke-width="2" stroke-dasharray="${dash}"/></svg>`);
+  return button;
+}
+
+class Chart {
+  replies = [];
+  hidden = new Set();
+
+  constructor(figure) {
+    this.lines = JSON.parse(figure.dataset.lines);
+    [this.plot, this.note, this.legend] = [".plot", ".note", ".legend"].map((name) => figure.querySelector(name));
+    this.legend.addEventListener("click", ({ target }) => {
+      const key = target.closest("button")?.dataset.key;
+      if (key) this.hidden.delete(key) || this.hidden.add(key), this.draw();
+    });
+    const restart = keepCurrent((isCurrent) => this.update(isCurrent));
+    onRangeChange(() => ((this.replies = []), (this.note.textContent = "Loading"), restart()));
+  }
+
+  async update(isCurrent) {
+    try {
+      const replies = await Promise.all(this.lines.map((line, index) => readLine(line, range(), this.replies[index])));
+      if (!isCurrent()) return 0;
+      this.replies = replies;
+      await this.draw();
+      const isEmpty = replies.every(({ series }) => !series.length);
+      this.note.textContent = isEmpty ? "No data in this range. Try a longer one; a rate takes two polls." : "";
+      return isLive() && Math.min(Math.max(replies[0].step, 5), 60);
+    } catch (error) {
+      if (isCurrent()) this.note.textContent = `Not current: ${error.message}. Trying again.`;
+      // Polls that were spooled meanwhile arrive late, so all is read again.
+      this.replies = [];
+      return 10;
+    }
+  }
+
+  async draw() {
+    // Drawing would end a drag.
+    if (!this.replies.length || this.plot.querySelector(".zoombox")) return;
+    const inks = colour("series").split(" "), isFirst = !this.plot.on;
+    const lines = this.replies
+      .flatMap((reply) => reply.series.map((each) => ({ ...each, reply })))
+      .map(({ key, name, points, reply }, index) => ({
+        key, name, unit: reply.unit, isShown: !this.hidden.has(key),
+        points: completePoints(points, reply), longest: longestSpacing(points, reply.step),
+        ink: inks[index % inks.length], dash: DASHES[index % DASHES.length],
+      }));
+    const focused = [...this.legend.children].indexOf(document.activeElement);
+    this.legend.replaceChildren(...lines.map((line) => legendEntry(line, this.replies[0].end)));
+    this.legend.children[focused]?.focus({ preventScroll: true });
+    const options = { displayModeBar: false, responsive: true, doubleClick: false, showTips: false, showAxisDragHandles: false };
+    const drawn = Plotly.react(this.plot, lines.map(trace), layout(this.replies[0], !lines.length), options);
+    if (isFirst) {
+      this.plot.on("plotly_relayout", ({ "xaxis.range[0]": start, "xaxis.range[1]": end }) => start && setTimes(timeOf(start), timeOf(end)));
+      this.plot.on("plotly_clickannotation", ({ annotation }) => location.assign(`/incidents/${annotation.name}`));
+    }
+    await drawn;
+  }
+}
+
+const charts = [...document.querySelectorAll("figure.chart")].map((figure) => new Chart(figure));
+const redraw = () => charts.forEach((chart) => chart.draw());
+const { component } = document.querySelector(".charts").dataset;
+
+async function updateIncidents(isCurrent) {
+  const asked = { ...range(), limit: MOST_MARKS, ...(component && { component_id: component }) };
+  // The charts say so themselves when SpiderOps does not answer.
+  const reply = await getJson("/api/v1/timeline", asked).catch(() => null);
+  if (reply && isCurrent() && JSON.stringify(reply.items) !== JSON.stringify(incidents)) (incidents = reply.items), redraw();
+  return (isLive() || !reply) && 15;
+}
+
+onRangeChange(keepCurrent(updateIncidents));
+matchMedia("(prefers-color-scheme: dark)").addEventListener("change", redraw);

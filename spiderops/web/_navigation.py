@@ -1,0 +1,74 @@
+"""The main menu."""
+
+from dataclasses import dataclass
+
+from django.core.exceptions import PermissionDenied
+from django.http import HttpRequest
+from django.urls import NoReverseMatch, reverse
+
+from spiderops.rest import require_admin
+
+
+@dataclass(frozen=True)
+class _Entry:
+    #: The name of its URL, and of its icon in icons.svg.
+    name: str
+    label: str
+    #: How the names of its other pages start.
+    covers: tuple[str, ...] = ()
+
+
+_ADMIN = "Admin"
+_MENU = {
+    "": (
+        _Entry("overview", "Overview", ("problems",)),
+        _Entry("alerts", "Alerts", ("alert",)),
+        _Entry("incidents", "Incidents", ("incident",)),
+        _Entry("logs", "Logs", ("log-",)),
+    ),
+    "Site": (
+        _Entry("heat-map", "Heat map"),
+        _Entry("enclosures", "Enclosures"),
+        _Entry("fabric", "Fabric"),
+        _Entry("components", "Components", ("component", "search")),
+    ),
+    "Upkeep": (
+        _Entry("slow-disks", "Slow disks", ("replacements", "report", "failures")),
+        _Entry("surveys", "Benchmarks", ("survey",)),
+        _Entry("capacity", "Capacity"),
+        _Entry("safe-offline", "Safe offline?"),
+        _Entry("maintenance", "Maintenance"),
+    ),
+    "Monitoring": (_Entry("sources", "Sources"), _Entry("notifications", "Notifications")),
+    _ADMIN: (_Entry("accounts", "Accounts"), _Entry("audit", "Audit trail"), _Entry("api-docs", "REST API")),
+}
+
+
+def navigation(request: HttpRequest) -> dict[str, object]:
+    """Pages that this installation lacks are left out."""
+    here = (request.resolver_match and request.resolver_match.url_name) or ""
+    groups = {
+        title: [
+            {"entry": entry, "url": url, "is_current": here.startswith((entry.name, *entry.covers))}
+            for entry in entries
+            if (url := _url(entry.name))
+        ]
+        for title, entries in _MENU.items()
+        if title != _ADMIN or _is_admin(request)
+    }
+    return {"groups": [(title, links) for title, links in groups.items() if links]}
+
+
+def _url(name: str) -> str | None:
+    try:
+        return reverse(name)
+    except NoReverseMatch:
+        return None
+
+
+def _is_admin(request: HttpRequest) -> bool:
+    try:
+        require_admin(request)
+    except PermissionDenied:
+        return False
+    return True
