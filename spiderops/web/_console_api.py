@@ -75,6 +75,14 @@ class FilesystemOut(Schema):
     space_stale_since: Time | None = Field(description="The time of the oldest reading of space, if that is stale.")
 
 
+class NearbyProblem(Schema):
+    status: str
+    text: str
+    advice: str
+    component_id: int | None
+    incident_id: int | None
+
+
 class HeatMapCell(Schema):
     id: int
     name: str
@@ -83,8 +91,9 @@ class HeatMapCell(Schema):
     ssu_id: int | None
     ssu: str | None = Field(description="The array that holds it.")
     value: float | None
-    status: str | None
-    problem: str | None = Field(description="The worst of the OST, its server, array, RAID group and disks.")
+    problem: NearbyProblem | None = Field(description="The worst of the OST, its volume, RAID group and disks.")
+    server_problem: NearbyProblem | None
+    ssu_problem: NearbyProblem | None
 
 
 class HeatMap(Page[HeatMapCell]):
@@ -101,14 +110,6 @@ class IncidentSpan(Schema):
     status: str
     severity: str
     summary: str
-
-
-class NearbyProblem(Schema):
-    status: str
-    text: str
-    advice: str
-    component_id: int | None
-    incident_id: int | None
 
 
 class Relative(Schema):

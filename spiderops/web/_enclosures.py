@@ -93,14 +93,15 @@ def contents(ids: Collection[int], problems: Mapping[int, Problem], now: datetim
     grouped = current_links(MEMBER_OF).filter(child_id__in=disk_ids)
     groups = {disk: (group, name) for disk, group, name in grouped.values_list("child_id", "parent_id", "parent__name")}
     states = _states([*disk_ids, *(member[1] for member in members if member[2] != "slot")], now)
-    slots, parts = defaultdict(list), defaultdict(list)
+    slots: dict[int, list[EnclosurePart]] = defaultdict(list)
+    parts: dict[int, list[EnclosurePart]] = defaultdict(list)
     for enclosure, member, kind, name, position in members:
         shown, shown_name = disks.get(member, (member, name))
         problem = worst([problems.get(shown), problems.get(member)])
         state = "empty" if kind == "slot" and member not in disks else states.get(shown, "unknown")
         if problem and state in ("ok", "spare"):
             state = "unknown" if problem.status == "unknown" else "warning"
-        label = str(position) if kind == "slot" else name.rpartition("/")[2].replace("_", " ")
+        label = str(position) if kind == "slot" else _part_label(name)
         group_id, group = groups.get(shown, (None, None))
         part = EnclosurePart(label, state, shown, shown_name, group_id, group, problem.text if problem else None)
         (slots if kind == "slot" else parts)[enclosure].append(part)
@@ -115,6 +116,11 @@ def contents(ids: Collection[int], problems: Mapping[int, Problem], now: datetim
         )
         for each in sorted(Component.objects.filter(id__in=ids), key=lambda each: natural(each.name))
     ]
+
+
+def _part_label(name: str) -> str:
+    """`ef1/tray1/power_supply2` is `power supply 2`."""
+    return re.sub("(?<=[a-z])(?=[0-9])|_", " ", name.rpartition("/")[2])
 
 
 def _in_order(parts: list[EnclosurePart]) -> list[EnclosurePart]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from django.db.models import Q
 
@@ -12,6 +12,7 @@ from spiderops.inventory.models import Component, Reading
 from spiderops.inventory.topology import current_links
 from spiderops.metrics.families import FAMILIES
 from spiderops.sql import execute
+from spiderops.times import floor_time
 from spiderops.web._problems import worst
 from spiderops.web._time_range import TimeRange
 
@@ -21,6 +22,8 @@ _ERRORS = (
     *("transmit_discards", "link_integrity_errors", "buffer_overruns"),
 )
 _MOST_PORTS = 500
+# The newest errors matter most, and are not yet in the rollups.
+_ROLLUP_LAG = timedelta(minutes=10)
 
 
 @dataclass(frozen=True)
@@ -87,13 +90,19 @@ def _cables(ports: list[Component]) -> set[tuple[Component, ...]]:
 
 def _errors(family: str, prefix: str, time_range: TimeRange, now: datetime) -> dict[int, dict[str, int]]:
     window, columns = time_range.summary_window(FAMILIES[family], now), [prefix + name for name in _ERRORS]
+    listed = ", ".join(columns)
     rows = execute(
         f"""
         SELECT component_id, {", ".join(f"sum({name})" for name in columns)}
-        FROM {FAMILIES[family].table(window.tier)}
-        WHERE time BETWEEN %s AND %s AND greatest({", ".join(columns)}) > 0
-        GROUP BY 1 ORDER BY sum(greatest({", ".join(columns)})) DESC LIMIT {_MOST_PORTS}
+        FROM (
+            SELECT component_id, {listed} FROM {FAMILIES[family].table(window.tier)}
+            WHERE time >= %(start)s AND time < least(%(split)s, %(end)s)
+            UNION ALL
+            SELECT component_id, {listed} FROM {FAMILIES[family].table()}
+            WHERE time BETWEEN greatest(%(split)s, %(start)s) AND %(end)s
+        ) AS samples
+        WHERE greatest({listed}) > 0 GROUP BY 1 ORDER BY sum(greatest({listed})) DESC LIMIT {_MOST_PORTS}
         """,
-        [window.start, window.end],
+        {"start": window.start, "split": floor_time(now - _ROLLUP_LAG, window.tier.seconds), "end": window.end},
     )
     return {port: {name: int(n) for name, n in zip(_ERRORS, counts, strict=True) if n} for port, *counts in rows}

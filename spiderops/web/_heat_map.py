@@ -59,10 +59,11 @@ def cells(metric: Metric, window: queries.Window, problems: Mapping[int, Problem
         of_disks[group].append(problems[disk])
     found = []
     for place, owner in zip(places, owners, strict=True):
-        rests_on = (place.id, place.server_id, place.volume_id, place.holder_id, place.ssu_id)
-        problem = worst([*(problems.get(each or 0) for each in rests_on), *of_disks[place.holder_id]])
+        own = {place.id, place.volume_id, place.holder_id} - {place.ssu_id}
+        problem = worst([*(problems.get(each or 0) for each in own), *of_disks[place.holder_id or 0]])
         cell: dict[str, object] = {name: getattr(place, name) for name in _SHOWN}
-        cell |= {"status": problem.status if problem else None, "problem": problem.text if problem else None}
+        cell |= {"problem": problem, "server_problem": problems.get(place.server_id or 0)}
+        cell |= {"ssu_problem": problems.get(place.ssu_id or 0)}
         found.append(cell | {"value": values.get(owner or 0)})
     return found
 

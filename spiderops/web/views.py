@@ -22,13 +22,14 @@ from spiderops.web._sources import source_table
 from spiderops.web._surroundings import Surroundings
 from spiderops.web._time_range import range_of
 
-_MAX_PROBLEMS = 8
+_MAX_PROBLEMS = 6
 _MAX_EVENTS = 12
 _MAX_SUGGESTIONS = 8
 _MAX_NAMES = 64
 _MAX_LINKS = 24
 _MAX_LOG_NAME = 255
 _ROWS_PER_PAGE = 100
+_OUTWARDS = ("filesystem", "host", "volume", "slot", "enclosure", "raid_group", "controller", "array", "ost", "mdt")
 _OVERVIEW_KINDS = (
     "filesystem",
     "host",
@@ -111,6 +112,9 @@ def components(request: HttpRequest) -> HttpResponse:
 def _freshness(component: Component, now: datetime) -> dict[str, Any]:
     readings = list(component.readings.all())
     values = {name: value for reading in readings for name, value in reading.values.items()}
+    # A target that never had to recover calls its recovery INACTIVE, which reads like a fault.
+    if values.get("recovery_status") in ("INACTIVE", "COMPLETE"):
+        del values["recovery_status"]
     return {
         "seen_at": max((each.seen_at for each in readings), default=None),
         "stale": any(each.is_stale(now) for each in readings),
@@ -127,6 +131,7 @@ def component(request: HttpRequest, component_id: int) -> HttpResponse:
     nearby, marks = around.problems(problems, now), statuses(problems)
     children = topology.current_links().filter(parent=shown).select_related("child").order_by("child__kind")
     enclosure_ids = _enclosures.enclosure_ids(shown, around.above)
+    above = [*around.above, *(around.beside if shown.kind == "disk" else ())]
     past = shown.parent_links.exclude(until=None).select_related("parent")
     context = {
         "component": shown,
@@ -134,8 +139,10 @@ def component(request: HttpRequest, component_id: int) -> HttpResponse:
         "seen": _freshness(shown, now),
         "problems": nearby,
         "readings": [(each, each.is_stale(now)) for each in shown.readings.select_related("source").order_by("aspect")],
-        "above": [(each, marks.get(each.id)) for each in around.above],
-        "below": _by_kind([*around.beside, *(link.child for link in children)], marks),
+        "above": [(each, marks.get(each.id)) for each in sorted(above, key=_outwards)],
+        "below": _by_kind(
+            [*(each for each in around.beside if each not in above), *(link.child for link in children)], marks
+        ),
         "beneath_count": len(around.beneath) - 1,
         "past_links": past.order_by(F("until").desc(), "relation")[:_MAX_EVENTS],
         "enclosures": _enclosures.contents(enclosure_ids, worst_by_component(problems), now),
@@ -143,6 +150,10 @@ def component(request: HttpRequest, component_id: int) -> HttpResponse:
         "charts": _charts.component_charts(shown, set(around.beneath.values())),
     }
     return render(request, "web/component.html", context | _range(request))
+
+
+def _outwards(component: Component) -> int:
+    return _OUTWARDS.index(component.kind) if component.kind in _OUTWARDS else -1
 
 
 def _by_kind(components: list[Component], marks: Mapping[int, str]) -> list[dict[str, Any]]:
@@ -178,7 +189,7 @@ def search(request: HttpRequest) -> HttpResponse:
         return render(request, "web/_suggestions.html", {"text": text, "count": count, "hits": hits})
     count, hits = _search.find(text, _ROWS_PER_PAGE)
     exact = [hit for hit in hits if hit.exact]
-    if count == 1 or len(exact) == 1:
+    if (count == 1 or len(exact) == 1) and "all" not in request.GET:
         return redirect("component", hits[0].id)
     return render(request, "web/search.html", {"text": text, "count": count, "hits": hits})
 

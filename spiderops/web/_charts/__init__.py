@@ -21,11 +21,12 @@ def fabric_charts(kinds: Collection[str]) -> list[Chart]:
 
 
 def component_charts(component: Component, kinds_beneath: Collection[str]) -> list[Chart]:
-    """A component's own charts, then those of what lies beneath it."""
+    """What it does for the file system, then its own charts, then those of its parts."""
     own = [chart for subject in _SUBJECTS for chart in subject.OWN if chart.kind == component.kind]
     own += _arrays.charts_of_what_is_told(component)
     beneath = [chart for subject in _SUBJECTS for chart in subject.BENEATH.get(component.kind, ())]
+    summary = []
     if not own or component.kind in ("host", "array", "filesystem", "raid_group", "enclosure"):
-        beneath += _SUMMARY
+        summary = [chart.of(under=component.id) for chart in _SUMMARY if chart.kind in kinds_beneath]
     charts = [chart.of(component=component.id) for chart in own]
-    return charts + [chart.of(under=component.id) for chart in beneath if chart.kind in kinds_beneath]
+    return summary + charts + [chart.of(under=component.id) for chart in beneath if chart.kind in kinds_beneath]

@@ -1,7 +1,7 @@
 // Draws each figure.chart, and keeps it current.
 import { isLive, iso, onRangeChange, range, setTimes, timeOf } from "./range.js";
 import { completePoints, longestSpacing, readLine } from "./series.js";
-import { element, getJson, keepCurrent, quantity } from "./shared.js";
+import { element, getJson, keepCurrent, longUnit, quantity } from "./shared.js";
 
 // Lines differ in more than colour.
 const DASHES = ["", "5 2", "2 2", "9 3", "8 2 2 2", "1 4"];
@@ -22,16 +22,19 @@ const colour = (name) => getComputedStyle(document.body).getPropertyValue(`--${n
 const asText = (name) => name.replaceAll("&", "&amp;").replaceAll("<", "&lt;");
 // Plotly has no time zones: it shows a time as it is written.
 const asUtc = (milliseconds) => iso(milliseconds).slice(0, -1);
+const { component, name: componentName } = document.querySelector(".charts").dataset;
+// On a server's page, its parts need not repeat its name.
+const prefix = componentName ? `${componentName}/` : "";
 let incidents = [];
 
-function trace({ name, points, longest, ink, dash, unit, isShown }) {
+function trace({ name, points, longest, ink, dash, unit, isShown }, divisor) {
   const isGap = (index) => index <= 0 || index >= points.length || points[index].time - points[index - 1].time > longest;
   const x = [], y = [], size = [], text = [];
   const add = (...values) => [x, y, size, text].forEach((list, index) => list.push(values[index]));
   points.forEach(({ time, value }, index) => {
     // Time without data is drawn as a gap, and a point between two gaps as a dot.
     if (index && isGap(index)) add(asUtc(time - 1000), null, 0, "");
-    add(asUtc(time), value, isGap(index) && isGap(index + 1) ? 6 : 0, quantity(value, unit));
+    add(asUtc(time), value / divisor, isGap(index) && isGap(index + 1) ? 6 : 0, quantity(value, unit));
   });
   return {
     x, y, text, name: asText(name), visible: isShown, hovertemplate: "%{text}",
@@ -59,7 +62,7 @@ function incidentMarks({ start, end }) {
   return { shapes, annotations };
 }
 
-function layout(reply, isEmpty) {
+function layout(reply, isEmpty, axis) {
   const gridcolor = colour("line");
   return {
     ...incidentMarks(reply),
@@ -68,12 +71,12 @@ function layout(reply, isEmpty) {
     font: { family: getComputedStyle(document.body).fontFamily, size: 11, color: colour("muted") },
     hoverlabel: { bgcolor: colour("card"), bordercolor: colour("edge"), font: { color: colour("text") }, namelength: -1 },
     hovermode: "x unified",
-    margin: { l: 64, r: 14, t: 18, b: 36 },
+    margin: { l: 68, r: 14, t: 18, b: 40 },
     paper_bgcolor: "transparent",
     plot_bgcolor: "transparent",
     showlegend: false,
-    xaxis: { type: "date", showgrid: false, linecolor: gridcolor, spikethickness: -1, range: [reply.start, reply.end].map(asUtc) },
-    yaxis: { gridcolor, zerolinecolor: gridcolor, nticks: 6, rangemode: "tozero", fixedrange: true, visible: !isEmpty, ...AXES[reply.unit] },
+    xaxis: { type: "date", showgrid: false, linecolor: gridcolor, spikethickness: -1, ticklabelstandoff: 4, range: [reply.start, reply.end].map(asUtc) },
+    yaxis: { gridcolor, zerolinecolor: gridcolor, nticks: 6, ticklabelstandoff: 6, rangemode: "tozero", fixedrange: true, visible: !isEmpty, ...axis },
   };
 }
 
@@ -125,7 +128,7 @@ class Chart {
     const lines = this.replies
       .flatMap((reply) => reply.series.map((each) => ({ ...each, reply })))
       .map(({ key, name, points, reply }, index) => ({
-        key, name, unit: reply.unit, isShown: !this.hidden.has(key),
+        key, name: name.startsWith(prefix) ? name.slice(prefix.length) : name, unit: reply.unit, isShown: !this.hidden.has(key),
         points: completePoints(points, reply), longest: longestSpacing(points, reply.step),
         ink: inks[index % inks.length], dash: DASHES[index % DASHES.length],
       }));
@@ -133,7 +136,10 @@ class Chart {
     this.legend.replaceChildren(...lines.map((line) => legendEntry(line, this.replies[0].end)));
     this.legend.children[focused]?.focus({ preventScroll: true });
     const options = { displayModeBar: false, responsive: true, doubleClick: false, showTips: false, showAxisDragHandles: false };
-    const drawn = Plotly.react(this.plot, lines.map(trace), layout(this.replies[0], !lines.length), options);
+    const [reply] = this.replies, highest = Math.max(...lines.map(({ points }) => Math.max(...points.map(({ value }) => value))));
+    const [divisor, suffix] = (reply.unit === "s" && longUnit(highest)) || [1];
+    const axis = { ...(suffix ? { ticksuffix: ` ${suffix}` } : AXES[reply.unit]), ...(highest ? {} : { range: [-0.02, 1] }) };
+    const drawn = Plotly.react(this.plot, lines.map((line) => trace(line, divisor)), layout(reply, !lines.length, axis), options);
     if (isFirst) {
       this.plot.on("plotly_relayout", ({ "xaxis.range[0]": start, "xaxis.range[1]": end }) => start && setTimes(timeOf(start), timeOf(end)));
       this.plot.on("plotly_clickannotation", ({ annotation }) => location.assign(`/incidents/${annotation.name}`));
@@ -144,7 +150,6 @@ class Chart {
 
 const charts = [...document.querySelectorAll("figure.chart")].map((figure) => new Chart(figure));
 const redraw = () => charts.forEach((chart) => chart.draw());
-const { component } = document.querySelector(".charts").dataset;
 
 async function updateIncidents(isCurrent) {
   const asked = { ...range(), limit: MOST_MARKS, ...(component && { component_id: component }) };

@@ -15,29 +15,30 @@ function metricInUrl() {
 }
 
 const link = (id, attributes, ...children) => element(id ? "a" : "span", { href: id && `/components/${id}`, ...attributes }, ...children);
+const mark = (problem) => (problem ? element("i", { class: `mark ${problem.status}`, role: "img", "aria-label": problem.text }) : "");
 const shade = (step) => ({ class: step > STEPS / 2 ? "cell high" : "cell", style: `--heat: var(--heat-${step})` });
 
 function grouped(osts, name) {
   const groups = new Map();
-  for (const ost of osts) groups.set(ost[name], [...(groups.get(ost[name]) ?? []), ost]);
+  for (const ost of osts) (groups.get(ost[name]) ?? groups.set(ost[name], []).get(ost[name])).push(ost);
   return [...groups.values()];
 }
 
 function cell(ost, { low, high, unit, isRoomy }) {
   const isKnown = ost.value !== null, value = isKnown ? quantity(ost.value, unit) : "no data";
   const step = high > low ? Math.min(Math.floor((STEPS * (ost.value - low)) / (high - low)), STEPS - 1) : 0;
-  const label = [`${ost.name}: ${value}`, ost.server && `on ${ost.server}`, ost.problem].filter(Boolean).join("\n");
-  const attributes = { ...(isKnown ? shade(step) : { class: "cell void" }), "aria-label": label, "data-status": ost.status };
+  const label = [`${ost.name}: ${value}`, ost.server && `on ${ost.server}`, ost.problem?.text].filter(Boolean).join("\n");
+  const attributes = { ...(isKnown ? shade(step) : { class: "cell void" }), "aria-label": label, "data-status": ost.problem?.status };
   return link(ost.id, attributes, ...(isRoomy ? [ost.name.slice(-4), element("b", {}, value)] : []));
 }
 
 function ssu(osts, look) {
   const servers = grouped(osts, "server_id").map((its) => {
-    const name = link(its[0].server_id, { title: its[0].server }, its[0].server ?? "no server");
+    const name = link(its[0].server_id, { title: its[0].server_problem?.text ?? its[0].server }, mark(its[0].server_problem), its[0].server ?? "no server");
     return element("div", { class: "server" }, name, ...its.map((ost) => cell(ost, look)));
   });
   const style = servers.length > MOST_SERVERS_IN_A_COLUMN ? "card ssu sprawling" : "card ssu";
-  const title = link(osts[0].ssu_id, {}, osts[0].ssu ?? "SSU not known");
+  const title = link(osts[0].ssu_id, { title: osts[0].ssu_problem?.text }, mark(osts[0].ssu_problem), osts[0].ssu ?? "SSU not known");
   return element("section", { class: style }, element("h2", {}, title), element("div", {}, ...servers));
 }
 

@@ -22,13 +22,19 @@ export async function getJson(url, parameters) {
 const PREFIXES = ["n", "µ", "m", "", "k", "M", "G", "T", "P", "E"];
 const SUFFIXES = { count: "", "count/s": "/s" };
 
+/** The unit for seconds that are too many to read, and its length. */
+export const longUnit = (seconds) => [[86400, "d"], [3600, "h"]].find(([length]) => seconds >= 2 * length);
+
 /** A value in three digits, with one of the REST API's units. */
 export function quantity(value, unit) {
   const rounded = Number(value.toPrecision(3));
   if (unit === "fraction" || unit === "s/s") return `${Number((100 * rounded).toPrecision(3))}%`;
+  const [length, name] = (unit === "s" && longUnit(rounded)) || [];
+  if (length) return `${Number((value / length).toPrecision(3))} ${name}`;
   const power = rounded ? Math.floor(Math.log10(Math.abs(rounded)) / 3) : 0;
   const used = unit === "s" ? Math.max(-3, Math.min(power, 0)) : Math.max(0, Math.min(power, 6));
-  return `${Number((rounded / 1000 ** used).toPrecision(3))} ${PREFIXES[used + 3]}${SUFFIXES[unit] ?? unit}`.trim();
+  const [digits, prefix] = [Number((rounded / 1000 ** used).toPrecision(3)), PREFIXES[used + 3]];
+  return unit in SUFFIXES ? `${digits}${prefix}${SUFFIXES[unit]}` : `${digits} ${prefix}${unit}`;
 }
 
 /**
