@@ -83,20 +83,7 @@ class NearbyProblem(Schema):
     incident_id: int | None
 
 
-class HeatMapCell(Schema):
-    id: int
-    name: str
-    server_id: int | None
-    server: str | None
-    ssu_id: int | None
-    ssu: str | None = Field(description="The array that holds it.")
-    value: float | None
-    problem: NearbyProblem | None = Field(description="The worst of the OST, its volume, RAID group and disks.")
-    server_problem: NearbyProblem | None
-    ssu_problem: NearbyProblem | None
-
-
-class HeatMap(Page[HeatMapCell]):
+class HeatMap(Page[_heat_map.HeatMapCell]):
     metric: str
     unit: str
     start: Time

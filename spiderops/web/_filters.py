@@ -1,11 +1,13 @@
 """Template filters and tags."""
 
+import re
 from datetime import datetime
 
 from django import template
 from django.urls import reverse
 from django.utils import timezone
-from django.utils.html import format_html
+from django.utils.html import escape, format_html
+from django.utils.safestring import mark_safe
 
 from spiderops.times import describe_age, iso
 from spiderops.web._enclosures import STATES, EnclosurePart
@@ -45,6 +47,12 @@ def age(time: datetime | None) -> str:
 @register.filter
 def words(name: str) -> str:
     return _KIND_LABELS.get(name, name.replace("_", " "))
+
+
+@register.filter
+def with_code(text: str) -> str:
+    """Advice is written for a terminal too, with commands in backticks."""
+    return mark_safe(re.sub("`([^`]+)`", r"<code>\1</code>", escape(text)))
 
 
 @register.filter

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from spiderops.alerts.results import Problem
+from spiderops.alerts.results import Problem, Status
 from spiderops.inventory.identity import MEMBER_OF, PART_OF, SERVED_BY, STORED_ON
 from spiderops.inventory.topology import current_links
 from spiderops.metrics import queries
@@ -22,7 +22,29 @@ FAVOURITES = {
     "target.fullness": "Fullness",
 }
 DEFAULT_METRIC = "ost.write_bytes"
-_SHOWN = ("id", "name", "server_id", "server", "ssu_id", "ssu")
+
+
+@dataclass(frozen=True)
+class ProblemMark:
+    status: Status
+    text: str
+
+
+# A ninja Schema would take longer to check 2,016 of these than the queries take.
+@dataclass(frozen=True)
+class HeatMapCell:
+    """`ssu` is the array that holds the OST. `problem` is the worst of the OST, its volume, RAID group and disks."""
+
+    id: int
+    name: str
+    server_id: int | None
+    server: str | None
+    ssu_id: int | None
+    ssu: str | None
+    value: float | None
+    problem: ProblemMark | None
+    server_problem: ProblemMark | None
+    ssu_problem: ProblemMark | None
 
 
 @dataclass(frozen=True)
@@ -49,7 +71,7 @@ def metric_choices() -> list[tuple[str, list[str]]]:
     ]
 
 
-def cells(metric: Metric, window: queries.Window, problems: Mapping[int, Problem]) -> list[dict[str, object]]:
+def cells(metric: Metric, window: queries.Window, problems: Mapping[int, Problem]) -> list[HeatMapCell]:
     """By SSU, server and name."""
     places, kind = _places(), owner_kind(metric)
     owners = [{"ost": each.id, "volume": each.volume_id, "host": each.server_id}[kind or "ost"] for each in places]
@@ -61,11 +83,25 @@ def cells(metric: Metric, window: queries.Window, problems: Mapping[int, Problem
     for place, owner in zip(places, owners, strict=True):
         own = {place.id, place.volume_id, place.holder_id} - {place.ssu_id}
         problem = worst([*(problems.get(each or 0) for each in own), *of_disks[place.holder_id or 0]])
-        cell: dict[str, object] = {name: getattr(place, name) for name in _SHOWN}
-        cell |= {"problem": problem, "server_problem": problems.get(place.server_id or 0)}
-        cell |= {"ssu_problem": problems.get(place.ssu_id or 0)}
-        found.append(cell | {"value": values.get(owner or 0)})
+        found.append(
+            HeatMapCell(
+                id=place.id,
+                name=place.name,
+                server_id=place.server_id,
+                server=place.server,
+                ssu_id=place.ssu_id,
+                ssu=place.ssu,
+                value=values.get(owner or 0),
+                problem=_mark(problem),
+                server_problem=_mark(problems.get(place.server_id or 0)),
+                ssu_problem=_mark(problems.get(place.ssu_id or 0)),
+            )
+        )
     return found
+
+
+def _mark(problem: Problem | None) -> ProblemMark | None:
+    return ProblemMark(problem.status, problem.text) if problem else None
 
 
 def _places() -> list[_Place]:

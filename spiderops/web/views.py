@@ -26,6 +26,8 @@ _MAX_PROBLEMS = 6
 _MAX_EVENTS = 12
 _MAX_SUGGESTIONS = 8
 _MAX_NAMES = 64
+# Of more, the first few names are no use.
+_TOO_MANY = 250
 _MAX_LINKS = 24
 _MAX_LOG_NAME = 255
 _ROWS_PER_PAGE = 100
@@ -61,7 +63,7 @@ def overview(request: HttpRequest) -> HttpResponse:
         {
             "kind": kind,
             "count": counts[kind],
-            "members": active.filter(kind=kind).order_by("name")[:_MAX_NAMES],
+            "members": active.filter(kind=kind).order_by("name")[:_MAX_NAMES] if counts[kind] <= _TOO_MANY else (),
         }
         for kind in _OVERVIEW_KINDS
         if kind in counts

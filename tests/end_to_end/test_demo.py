@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import socket
 import stat
@@ -9,6 +10,7 @@ import stat
 import psycopg
 import pytest
 import redis
+from playwright.sync_api import expect
 
 from spiderops.stack import StateFolder
 from tests.support.processes import Product, descendants, eventually, spiderops, still_running
@@ -81,6 +83,11 @@ def test_every_page_works_and_says_that_the_site_is_simulated(demo, page):
         "/",
         "/?range=7d",
         "/problems",
+        "/heat-map",
+        "/enclosures",
+        "/fabric",
+        "/logs",
+        "/notifications",
         "/incidents",
         "/slow-disks",
         "/replacements",
@@ -106,7 +113,7 @@ def test_a_fault_reaches_an_incident_the_open_page_and_the_nagios_check(demo, pa
     assert spiderops("fault", "inject", "target-read-only", "atlas2-OST0003", "--state-dir", demo.state).returncode == 0
 
     page.get_by_text("oss5 reports NOT HEALTHY: atlas2-OST0003").wait_for()
-    page.get_by_role("link", name="a volume has no working path").click()
+    page.get_by_role("link", name="no path to the volume is left").click()
     page.get_by_text("Remounting filesystem read-only").wait_for()
     (incident,) = demo.api("incidents")["items"]
     assert (incident["suspect"], incident["layer"]) == ("oss5 atlas2_ost0003", "hardware")
@@ -117,6 +124,100 @@ def test_a_fault_reaches_an_incident_the_open_page_and_the_nagios_check(demo, pa
 
     spiderops("fault", "clear", "--state-dir", demo.state)
     eventually(lambda: demo.check("lustre-health").returncode == 0)
+
+
+def test_one_range_rules_all_charts_and_is_kept_in_the_url(demo, page):
+    demo.log_in(page)
+    plots = page.locator(".plot")
+
+    def spans():
+        """Each chart's, in minutes."""
+        ranges = plots.evaluate_all("all => all.map(plot => plot.layout?.xaxis.range.map(Date.parse) ?? [0, 0])")
+        return {round((end - start) / 60_000) for start, end in ranges}
+
+    eventually(lambda: spans() == {60})
+    plots.first.scroll_into_view_if_needed()
+    area = plots.first.locator(".nsewdrag").bounding_box()
+    page.mouse.move(area["x"] + area["width"] * 0.25, area["y"] + 50)
+    page.mouse.down()
+    page.mouse.move(area["x"] + area["width"] * 0.5, area["y"] + 50, steps=4)
+    page.mouse.up()
+    expect(page).to_have_url(re.compile(r"start=.+Z&end=.+Z"))
+    eventually(lambda: spans() == {15})
+    zoomed = page.url.partition("?")[2]
+    page.go_back()
+    eventually(lambda: spans() == {60})
+    page.go_forward()
+    page.get_by_role("link", name="atlas2", exact=True).first.click()
+    expect(page).to_have_url(re.compile(rf"/components/\d+\?{zoomed}"))
+    eventually(lambda: spans() == {15})
+
+    page.get_by_role("link", name="15m").click()
+    # The incident of the test before.
+    plots.first.locator(".annotation-text-g").first.click()
+    page.get_by_text("Next step").wait_for()
+
+
+def test_a_chart_draws_a_gap_as_a_gap_goes_on_live_and_says_when_it_cannot(demo, page):
+    def with_a_hole(route):
+        reply = route.fetch().json()
+        for series in reply["series"]:
+            del series["points"][100:150], series["reporting"][100:150]
+        route.fulfill(json=reply)
+
+    page.route("**/metrics/ost.read_bytes*", with_a_hole)
+    demo.log_in(page)
+    chart = page.locator("figure.chart", has_text="Lustre bandwidth")
+    read, write = (chart.locator(".scatterlayer .trace").nth(line).locator(".js-line") for line in (0, 1))
+    write.first.wait_for(state="attached")
+    assert read.count() == write.count() + 1
+
+    def drawn():
+        return chart.locator(".plot").evaluate("plot => [plot.layout.xaxis.range[1], plot.data[1].x]")
+
+    end, before = drawn()
+    eventually(lambda: drawn()[0] > end)
+    after = drawn()[1]
+    assert (after == sorted(set(after)), set(before[5:]) <= set(after)) == (True, True)
+    page.context.set_offline(True)
+    page.get_by_role("link", name="6h").click()
+    chart.get_by_text("Not current: SpiderOps is not answering").wait_for()
+    page.get_by_text("what you see is out of date").wait_for()
+
+
+def test_by_keyboard_from_a_slow_ost_on_the_heat_map_to_the_slot_of_its_disk(demo, page):
+    truth = json.loads((demo.state / "simulator/truth.json").read_text())
+    demo.log_in(page)
+    page.goto(f"{demo.url}/heat-map")
+    page.get_by_label("Any metric").select_option("target.fullness")
+    expect(page).to_have_url(re.compile("metric=target.fullness"))
+    expect(page.locator("#heat-map .cell", has_text="%")).to_have_count(48)
+    page.locator("#heat-map .cell").first.focus()
+    page.keyboard.press("ArrowDown")
+    page.keyboard.press("ArrowRight")
+    expect(page.locator("#tip")).to_contain_text("atlas1-OST0007")
+
+    page.locator("#heat-map").get_by_role("link", name=re.compile("slower than its peers")).first.press("Enter")
+    serial = re.search(r"disk (\w+) in", page.locator(".problem", has_text="slower").inner_text())[1]
+    assert serial in truth["slow_disks"]
+    page.keyboard.press("/")
+    page.keyboard.type(serial)
+    page.locator("#suggestions").get_by_text(serial).wait_for()
+    page.keyboard.press("ArrowDown")
+    page.keyboard.press("Enter")
+    expect(page.locator(".slots .this")).to_have_accessible_name(re.compile(f"warning, {serial}"))
+
+
+def test_on_a_phone_the_menu_opens_and_nothing_sticks_out(demo, page):
+    page.set_viewport_size({"width": 360, "height": 740})
+    page.emulate_media(color_scheme="dark")
+    demo.log_in(page)
+    for name in ("Heat map", "Enclosures", "Incidents", "Logs", "Slow disks", "Sources"):
+        page.get_by_role("button", name="Menu").click()
+        page.get_by_role("navigation", name="Main").get_by_role("link", name=name).click()
+        page.get_by_role("heading", name=name, level=1).wait_for()
+        page.get_by_text("Loading").wait_for(state="detached")
+        assert page.evaluate("() => document.documentElement.scrollWidth") == 360, name
 
 
 def test_a_slow_disk_is_reported_ordered_and_seen_replaced(demo, page):

@@ -31,10 +31,13 @@ function trace({ name, points, longest, ink, dash, unit, isShown }, divisor) {
   const isGap = (index) => index <= 0 || index >= points.length || points[index].time - points[index - 1].time > longest;
   const x = [], y = [], size = [], text = [];
   const add = (...values) => [x, y, size, text].forEach((list, index) => list.push(values[index]));
-  points.forEach(({ time, value }, index) => {
+  const most = Math.max(...points.map(({ reporting }) => reporting ?? 0));
+  points.forEach(({ time, value, reporting }, index) => {
+    // A sum dips when a server is not heard, which says nothing of its load.
+    const doubt = reporting < most ? ` (only ${reporting} of ${most} reported)` : "";
     // Time without data is drawn as a gap, and a point between two gaps as a dot.
     if (index && isGap(index)) add(asUtc(time - 1000), null, 0, "");
-    add(asUtc(time), value / divisor, isGap(index) && isGap(index + 1) ? 6 : 0, quantity(value, unit));
+    add(asUtc(time), value / divisor, isGap(index) && isGap(index + 1) ? 6 : 0, quantity(value, unit) + doubt);
   });
   return {
     x, y, text, name: asText(name), visible: isShown, hovertemplate: "%{text}",

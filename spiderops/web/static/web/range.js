@@ -1,4 +1,4 @@
-// The page's one time range. It lives in the URL, and on the body for scripts that are not modules.
+// The page's one time range. It lives in the URL, and on the body for the scripts.
 
 const UNIT_SECONDS = { y: 365 * 86400, w: 7 * 86400, d: 86400, h: 3600, m: 60, s: 1, "": 1 };
 const SHORTEST = 60000;
