@@ -36,7 +36,7 @@ class RangeQuery(Paging):
 
 
 class HeatMapQuery(RangeQuery):
-    metric: str = Field(_heat_map.DEFAULT_METRIC, description="A metric of OSTs, volumes or hosts.")
+    metric: str = Field(description="A metric of OSTs, volumes or hosts, such as `ost.write_bytes`.")
     start: str = Field("-15m", description="ISO 8601, epoch seconds, or a time ago.")
     limit: int = Field(10_000, ge=1, le=10_000)
 

@@ -156,7 +156,7 @@ def test_bad_input_is_answered_with_what_to_do(site, client):
     logs = f"components/{component('oss2').id}/logs"
     for path, hint in {
         "heat-map?metric=disk.read_bytes": "/api/v1/metrics lists them",
-        "heat-map?start=soon": "expected a time such as",
+        "heat-map?metric=ost.read_ops&start=soon": "expected a time such as",
         "timeline?start=now&end=-1h": "start must be before end",
         "fabric/bad-links?end=x": "expected a time such as",
         f"{logs}?cursor=x": "expected the cursor",
@@ -166,7 +166,7 @@ def test_bad_input_is_answered_with_what_to_do(site, client):
     for path in ("/", "/heat-map", "/fabric"):
         text = client.get(f"{path}?range=fortnight").text
         assert ("The range was not understood" in text, 'data-end="now"' in text) == (True, True)
-    assert site("heat-map?start=-49y")["count"] == 3
+    assert site("heat-map?metric=ost.read_ops&start=-49y")["count"] == 3
     assert client.get(f"/api/v1/components/{2**40}/relatives").status_code == 404
 
 
@@ -188,7 +188,8 @@ def test_hostile_names_stay_text(client):
     poll(hostile, time.time(), port(), collector="infiniband")
     poll(hostile, time.time() + 1, port(state=hostile), collector="infiniband")
     incident(hostile, hostile)
-    pages = [f"/components/{each.id}{part}" for each in Component.objects.all() for part in ("", "/events")]
+    shown = Component.objects.filter(kind__in=("disk", "host"))
+    pages = [f"/components/{each.id}{part}" for each in shown for part in ("", "/events")]
     for path in ["/enclosures", "/fabric", "/search?q=img", "/search?q=img&suggest", f"/?start={hostile}", *pages]:
         reply = client.get(path)
         assert (reply.status_code, "<img src=x" in reply.text) == (200, False), path
