@@ -76,8 +76,9 @@ def enclosure_ids(component: Component, above: Collection[Component]) -> list[in
         parts = current_links(PART_OF).filter(parent=component, child__kind="enclosure")
         return list(parts.values_list("child_id", flat=True))
     if component.kind == "raid_group":
-        disks = current_links(MEMBER_OF).filter(parent=component).values("child_id")
-        slots = current_links(IN_SLOT).filter(child_id__in=disks).values("parent_id")
+        # Step by step: before a new database has statistics, subqueries could be planned as nested scans.
+        disks = list(current_links(MEMBER_OF).filter(parent=component).values_list("child_id", flat=True))
+        slots = list(current_links(IN_SLOT).filter(child_id__in=disks).values_list("parent_id", flat=True))
         return list(current_links(PART_OF).filter(child_id__in=slots).values_list("parent_id", flat=True))
     return [each.id for each in (component, *above) if each.kind == "enclosure"]
 

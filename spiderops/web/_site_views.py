@@ -31,9 +31,9 @@ def heat_map(request: HttpRequest) -> HttpResponse:
 def enclosures(request: HttpRequest) -> HttpResponse:
     now = timezone.now()
     problems = worst_by_component(current_problems(now))
-    housing = topology.current_links(PART_OF).filter(child__kind="enclosure").values("parent_id")
+    housing = topology.current_links(PART_OF).filter(child__kind="enclosure").values_list("parent_id", flat=True)
     arrays = sorted(
-        Component.objects.filter(id__in=housing, retired_at=None), key=lambda each: _enclosures.natural(each.name)
+        Component.objects.filter(id__in=set(housing), retired_at=None), key=lambda each: _enclosures.natural(each.name)
     )
     in_array = topology.ancestors_of_kind(problems, "array") | {each.id: each.id for each in arrays}
     worst_in = {

@@ -79,7 +79,8 @@ def test_real_captures_show_on_the_page_in_rest_and_in_nagios(tmp_path, page, ca
         (fullness,) = product.api("metrics/target.fullness", component="public1-MDT0000")["series"]
         assert 0 < fullness["points"][0][1] < 1
         product.log_in(page)
-        assert shown <= set(page.locator(".chips a").all_text_contents())
+        assert shown == {product.api("search", q=name)["items"][0]["name"] for name in shown}
+        page.goto(f"{product.url}/problems")
         assert page.get_by_text("server-not-healthy-truncated-jobids reports NOT HEALTHY").is_visible()
 
 
