@@ -121,6 +121,9 @@ def _listed(episode: Episode, alert: Alert | None) -> dict[str, Any]:
         alert_id=alert.id if alert else None,
         impact=impact_of(episode.fault),
         muted=episode.muted,
-        symptom_ids=tuple({each.component_id for each in episode.fault.symptoms if each.component_id}),
+        symptoms=tuple(
+            Problem(each.status, each.text, "", each.component_id, each.incident_id, rule=each.rule)
+            for each in episode.fault.symptoms
+        ),
     )
     return {"check": cause.check, **asdict(problem)}

@@ -35,7 +35,7 @@ class Problem:
     # Only in the list of open problems, where symptoms are folded under their cause.
     alert_id: int | None = None
     impact: str = ""
-    symptom_ids: tuple[int, ...] = ()
+    symptoms: tuple["Problem", ...] = ()
     #: Why nobody is told: a maintenance window or a silence.
     muted: str = ""
 

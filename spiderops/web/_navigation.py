@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest
-from django.urls import NoReverseMatch, reverse
+from django.urls import reverse
 
 from spiderops.rest import require_admin
 
@@ -39,31 +39,26 @@ _MENU = {
         _Entry("safe-offline", "Safe offline?"),
         _Entry("maintenance", "Maintenance"),
     ),
-    "Monitoring": (_Entry("sources", "Sources"), _Entry("notifications", "Notifications")),
-    _ADMIN: (_Entry("accounts", "Accounts"), _Entry("audit", "Audit trail"), _Entry("api-docs", "REST API")),
+    "Monitoring": (
+        _Entry("sources", "Sources"),
+        _Entry("notifications", "Notifications"),
+        _Entry("api-docs", "REST API"),
+    ),
+    _ADMIN: (_Entry("accounts", "Accounts"), _Entry("audit", "Audit trail")),
 }
 
 
 def navigation(request: HttpRequest) -> dict[str, object]:
-    """Pages that this installation lacks are left out."""
     here = (request.resolver_match and request.resolver_match.url_name) or ""
     groups = {
         title: [
-            {"entry": entry, "url": url, "is_current": here.startswith((entry.name, *entry.covers))}
+            {"entry": entry, "url": reverse(entry.name), "is_current": here.startswith((entry.name, *entry.covers))}
             for entry in entries
-            if (url := _url(entry.name))
         ]
         for title, entries in _MENU.items()
         if title != _ADMIN or _is_admin(request)
     }
-    return {"groups": [(title, links) for title, links in groups.items() if links]}
-
-
-def _url(name: str) -> str | None:
-    try:
-        return reverse(name)
-    except NoReverseMatch:
-        return None
+    return {"groups": list(groups.items())}
 
 
 def _is_admin(request: HttpRequest) -> bool:

@@ -13,7 +13,9 @@ def current_problems(now: datetime) -> list[Problem]:
 
 
 def worst_by_component(problems: Iterable[Problem]) -> dict[int, Problem]:
-    mildest_first = sorted(problems, key=lambda problem: RANKS[problem.status])
+    """A symptom marks its own component too."""
+    unfolded = (each for problem in problems for each in (problem, *problem.symptoms))
+    mildest_first = sorted(unfolded, key=lambda problem: RANKS[problem.status])
     return {problem.component_id: problem for problem in mildest_first if problem.component_id}
 
 

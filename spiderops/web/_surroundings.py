@@ -58,7 +58,11 @@ class Surroundings:
         """Its own come first."""
         ids = {*self.beneath, *(each.id for each in (*self.above, *self.beside))}
         incidents = set(self.incidents(now, now).values_list("id", flat=True))
-        found = [each for each in problems if each.component_id in ids or each.incident_id in incidents]
+        found = [
+            problem
+            for problem in problems
+            if any(each.component_id in ids or each.incident_id in incidents for each in (problem, *problem.symptoms))
+        ]
         return sorted(found, key=lambda problem: problem.component_id != self.component.id)
 
     def incidents(self, start: datetime, end: datetime) -> QuerySet[Incident]:

@@ -98,6 +98,10 @@ def test_every_page_works_and_says_that_the_site_is_simulated(demo, page):
         "/safe-offline?name=ef1",
         "/components",
         "/sources",
+        "/alerts",
+        "/alerts/rules",
+        "/maintenance",
+        "/capacity",
         *components,
     ]:
         assert page.goto(demo.url + path).status == 200

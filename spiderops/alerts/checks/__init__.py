@@ -1,6 +1,7 @@
 """Every check and rule by its name. The names are in sites' configuration, so they stay."""
 
 from datetime import datetime, timedelta
+from typing import Any
 
 from spiderops.alerts.checks import _analysis, _arrays, _capacity, _fabric, _hosts, _lustre, _monitoring, _site_rules
 from spiderops.alerts.models import Evaluation
@@ -31,6 +32,10 @@ def open_problems(now: datetime) -> list[tuple[str, Problem]]:
     for stored in Evaluation.objects.filter(finished_at__range=(now - _FRESH, now + _FRESH)).values_list(
         "problems", flat=True
     ):
-        return [(row.pop("check"), Problem(**row | {"symptom_ids": tuple(row["symptom_ids"])})) for row in stored]
+        return [(row.pop("check"), _stored_problem(row)) for row in stored]
     found = [(name, each) for name, check in CHECKS.items() for each in check(now).problems if not each.is_echo]
     return sorted(found, key=lambda pair: -RANKS[pair[1].status])
+
+
+def _stored_problem(row: dict[str, Any]) -> Problem:
+    return Problem(**row | {"symptoms": tuple(map(_stored_problem, row["symptoms"]))})

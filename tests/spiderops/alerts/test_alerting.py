@@ -104,7 +104,7 @@ def test_a_dead_array_is_one_page_with_cause_impact_next_step_and_link_even_if_i
         "Concerns fs-OST0001, fs-OST0002, fs-OST0003 and 3 more. Also: target-missing (2)"
     )
     assert message["link"] == f"https://spiderops.example.org/alerts/{Alert.objects.get().id}"
-    assert [(each.text, len(each.symptom_ids)) for _, each in open_problems(desk.now)] == [("ef1 source-down", 4)]
+    assert [(each.text, len(each.symptoms)) for _, each in open_problems(desk.now)] == [("ef1 source-down", 4)]
 
 
 def test_a_cause_that_is_found_late_takes_over_without_a_second_page(desk):
