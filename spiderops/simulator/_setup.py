@@ -89,6 +89,12 @@ disk_latency_interval = {30 if layout.name == "small" else 900}
 [topology]
 failover_pairs = ["{node_set(layout.servers[len(layout.oss) :])}"]
 
+[[alerts.rules]]
+name = "slow-writes"
+metric = "ost.write_latency"
+above = 2
+advice = "Look for a rebuild behind this OST."
+
 [syslog]
 port = {ports.syslog}
 """

@@ -113,13 +113,18 @@ def test_every_page_works_and_says_that_the_site_is_simulated(demo, page):
         assert bool(page.locator(".scatterlayer .trace").count()) == bool(notes), path
 
 
-def test_a_fault_reaches_an_incident_the_open_page_and_the_nagios_check(demo, page):
+def test_a_fault_reaches_the_open_page_one_alert_an_incident_and_the_nagios_check(demo, page):
     demo.log_in(page)
     assert demo.api("incidents")["count"] == 0
     assert spiderops("fault", "inject", "target-read-only", "atlas2-OST0003", "--state-dir", demo.state).returncode == 0
 
-    page.get_by_text("oss5 reports NOT HEALTHY: atlas2-OST0003").wait_for()
-    page.get_by_role("link", name="no path to the volume is left").click()
+    page.locator("a[href^='/alerts/']", has_text="no path to the volume is left").click()
+    page.get_by_label("What you are doing about it").fill("walking to the rack")
+    page.get_by_role("button", name="Acknowledge").click()
+    page.get_by_text("acknowledged: walking to the rack").wait_for()
+    (alert,) = demo.api("alerts", urgency="page")["items"]
+    assert (alert["acknowledged_by"], "lustre-unhealthy" in [x["rule"] for x in alert["symptoms"]]) == ("admin", True)
+    page.get_by_role("link", name="The incident, with its lines").click()
     page.get_by_text("Remounting filesystem read-only").wait_for()
     (incident,) = demo.api("incidents")["items"]
     assert (incident["suspect"], incident["layer"]) == ("oss5 atlas2_ost0003", "hardware")
