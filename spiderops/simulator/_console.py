@@ -1,5 +1,7 @@
 """The wording of Lustre's and the kernel's messages, for the simulated hosts."""
 
+from spiderops.simulator._layout import path_device
+
 _TIMEOUT = "kernel: Lustre: 3101:0:(client.c:2295:ptlrpc_expire_one_request()) @@@ Request sent has"
 
 
@@ -42,14 +44,15 @@ def route(router: str, *, is_up: bool) -> str:
     return f"kernel: LNetError: {place} route to o2ib through {router} has gone from {change}"
 
 
-def path(minor: int, number: int, *, is_up: bool = False) -> str:
-    return f"kernel: device-mapper: multipath: 253:{minor}: {'Reinstating' if is_up else 'Failing'} path 8:{number}."
+def path(minor: int, side: int, *, is_up: bool = False) -> str:
+    number = path_device(minor, side).split()[1]
+    return f"kernel: device-mapper: multipath: 253:{minor}: {'Reinstating' if is_up else 'Failing'} path {number}."
 
 
 def storage_lost(minor: int, alias: str) -> list[str]:
     return [
-        path(minor, 32),
-        path(minor, 144),
+        path(minor, 0),
+        path(minor, 1),
         f"multipathd[1711]: {alias}: remaining active paths: 0",
         f"kernel: blk_update_request: I/O error, dev dm-{minor}, sector 8589934592 op 0x1:(WRITE)",
         f"kernel: Aborting journal on device dm-{minor}-8.",
@@ -59,8 +62,8 @@ def storage_lost(minor: int, alias: str) -> list[str]:
 
 def storage_back(minor: int, alias: str) -> list[str]:
     return [
-        path(minor, 32, is_up=True),
-        path(minor, 144, is_up=True),
+        path(minor, 0, is_up=True),
+        path(minor, 1, is_up=True),
         f"multipathd[1711]: {alias}: remaining active paths: 2",
         f"kernel: LDISKFS-fs (dm-{minor}): mounted filesystem with ordered data mode",
     ]

@@ -4,7 +4,7 @@ import json
 import math
 from collections.abc import Iterator
 
-from spiderops.simulator._layout import Layout, device_alias, volume_wwn
+from spiderops.simulator._layout import Layout, device_alias, path_device, volume_wwn
 from spiderops.simulator._world import World
 
 
@@ -72,13 +72,7 @@ def multipath(world: World, host: int) -> Iterator[str]:
             status = "active" if priority == 50 else "enabled"
             yield f"{branch}-+- policy='service-time 0' prio={priority} status={status}"
             states = "failed faulty running" if is_down else "active ready running"
-            yield f"{trunk} `- {side + 1}:0:0:{minor} {_scsi_disk(1 + 2 * minor + side)} {states}"
-
-
-def _scsi_disk(index: int) -> str:
-    """The kernel's name and numbers for it: sda is 8:0, and sdq is 65:0."""
-    letters = (chr(96 + index // 26) if index >= 26 else "") + chr(97 + index % 26)
-    return f"sd{letters} {8 if index < 16 else 64 + index // 16}:{index % 16 * 16}"
+            yield f"{trunk} `- {side + 1}:0:0:{minor} {path_device(minor, side)} {states}"
 
 
 def pacemaker(world: World, host: int) -> Iterator[str]:

@@ -114,6 +114,13 @@ def device_alias(target: str) -> str:
     return target.lower().replace("-", "_")
 
 
+def path_device(minor: int, side: int) -> str:
+    """The kernel's name and numbers for one path of a multipath map: sda is 8:0, and sdq is 65:0."""
+    index = 1 + 2 * minor + side
+    letters = (chr(96 + index // 26) if index >= 26 else "") + chr(97 + index % 26)
+    return f"sd{letters} {8 if index < 16 else 64 + index // 16}:{index % 16 * 16}"
+
+
 def _numbered(prefix: str, count: int) -> list[str]:
     return [f"{prefix}{number:0{len(str(count))}}" for number in range(1, count + 1)]
 

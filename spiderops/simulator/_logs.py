@@ -100,7 +100,7 @@ class Narrator:
                 yield f"nid{client:05}", _console.route(nid(router), is_up=is_up)
         for host, is_up in self._changes("path-lost"):
             for minor in range(len(maps_on(self._world, host))):
-                yield layout.hosts[host], _console.path(minor, 32 * minor + 16, is_up=is_up)
+                yield layout.hosts[host], _console.path(minor, 1, is_up=is_up)
 
     def _noise(self) -> Message:
         target = self._random.randrange(len(self._layout.targets))

@@ -127,8 +127,8 @@ class _Story:
 
     def path_flaps(self) -> tuple[str, ...]:
         for after in range(0, int(self._length), 130):
-            self._say(after, self._name, _console.path(2, 48))
-            self._say(after + 20, self._name, _console.path(2, 48, is_up=True))
+            self._say(after, self._name, _console.path(1, 0))
+            self._say(after + 20, self._name, _console.path(1, 0, is_up=True))
         return (f"{self._name} 8:48",)
 
     def server_hangs(self) -> tuple[str, ...]:

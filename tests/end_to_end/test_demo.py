@@ -128,7 +128,7 @@ def test_a_fault_reaches_the_open_page_one_alert_an_incident_and_the_nagios_chec
     page.get_by_text("Remounting filesystem read-only").wait_for()
     (incident,) = demo.api("incidents")["items"]
     assert (incident["suspect"], incident["layer"]) == ("oss5 atlas2_ost0003", "hardware")
-    assert ("atlas2-OST0003" in incident["targets"], incident["client_count"]) == (True, 20)
+    assert (incident["targets"], incident["client_count"]) == (["atlas2-OST0003"], 20)
     for name in ("incidents", "lustre-health"):
         result = demo.check(name)
         assert (result.returncode, "oss5" in result.stdout.splitlines()[0]) == (2, True)
