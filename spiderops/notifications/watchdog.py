@@ -30,7 +30,7 @@ def ping(site: Site) -> None:
         return
     try:
         # The thread has a connection of its own, so no error of its can spoil the caller's transaction.
-        threading.Thread(target=_ping, args=(site,), name="watchdog", daemon=True).start()
+        threading.Thread(target=_ping, args=(site,), name="watchdog-ping", daemon=True).start()
     except RuntimeError as error:
         _in_flight.release()
         _log.warning("the watchdog was not pinged: %s", error)

@@ -79,10 +79,18 @@ def test_relp_and_tls_end_at_the_relay_which_holds_lines_until_spiderops_is_up(d
     context.load_cert_chain(certificate, key)
     with rsyslog(tmp_path, "relay.conf", ports), rsyslog(tmp_path, "node.conf", ports, inlet):
         with connect(inlet) as connection:
-            connection.sendall("".join(LINE.format("oss1") for _ in range(500)).encode())
-        with context.wrap_socket(connect(tls), server_hostname="spiderops.example.org") as connection:
-            connection.sendall(LINE.format("oss2").encode())
-            with receiver(tmp_path, port):
-                count = "SELECT count(*) FROM log_lines WHERE host LIKE 'oss%'"
-                eventually(lambda: execute(count) == [(501,)], timeout=60)
+            connection.sendall("".join(LINE.format("oss1").replace(".\n", f" {n}\n") for n in range(500)).encode())
+        with (
+            context.wrap_socket(connect(tls), server_hostname="spiderops.example.org") as connection,
+            receiver(tmp_path, port),
+        ):
+
+            def has_all():
+                # rsyslog leaves what came with the handshake unread until more follows.
+                connection.sendall(LINE.format("oss2").encode())
+                return execute("SELECT count(DISTINCT (host, message)) FROM log_lines WHERE host LIKE 'oss%'") == [
+                    (501,)
+                ]
+
+            eventually(has_all, timeout=60)
     assert suspects() == {"oss1 sdq", "oss2 sdq"}

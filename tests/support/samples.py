@@ -59,3 +59,9 @@ ALL = {"lustre": oss(), "diskstats": DISKSTATS, "infiniband": INFINIBAND, "eseri
 ALL |= fabric_samples.ALL
 ALL |= host_samples.ALL
 ALL |= raid_samples.ALL
+ALL["mounts"] = "/dev/mapper/ost3 /srv/ost3 lustre ro,svname=lab-OST0003 0 0\n/dev/sda1 / ext4 rw,relatime 0 0\n"
+ALL["push"] = (
+    "#spiderops-capture 1 node=oss1\n#source diskstats started=1700000000.0\n"
+    + "".join(f"|{line}\n" for line in DISKSTATS.splitlines())
+    + "#end diskstats status=0 ended=1700000000.1\n"
+)

@@ -164,7 +164,7 @@ def test_the_watchdog_hears_once_an_interval_and_nothing_while_a_page_is_stuck(
             monkeypatch.setattr(watchdog, "_next_at", 0)
         before = len(hook.requests)
         watchdog.ping(site)
-        for thread in [each for each in threading.enumerate() if each.name == "watchdog"]:
+        for thread in [each for each in threading.enumerate() if each.name == "watchdog-ping"]:
             thread.join()
         return len(hook.requests) - before
 

@@ -45,7 +45,7 @@ def test_secrets_come_from_a_file_or_a_variable(tmp_path, monkeypatch):
         ("[[servers]]\nnodes = 'a;b'", "servers[0].nodes: expected a node set"),
         (
             "[[servers]]\nnodes = 'a'\nsources = ['nfs']",
-            ":3: servers[0].sources[0]: expected one of lustre, infiniband",
+            ":3: servers[0].sources[0]: expected one of lustre, lustre-detail",
         ),
         ("[[servers]]\nnodes = 'a'\ntransport = 'rsh'", "servers[0].transport: expected 'ssh', 'local' or 'push'"),
         ("[[servers]]\ntransport = 'ssh'", ":1: servers[0].nodes: expected this key, but it is missing"),
