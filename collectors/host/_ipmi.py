@@ -43,13 +43,23 @@ _BITS = {
         *("Non-Redundant", "Non-Redundant: Insufficient Resources"),
     ),
 }
+# The wordings are those of ipmitool's ipmi_sel.h. A sensor's states are joined by commas, and a short word such as
+# a battery's `Low` counts only as a whole state. `Disabled` alone is also what a sensor that is switched off says.
 _BROKEN = re.compile(
-    r"Failure detected|AC lost|Insufficient Resources|Fault|Thermal Trip|to (?:Critical|Non-recoverable)"
+    r"(?<!predictive )\bfailure\b|\bfailed\b|\bfault\b|AC lost|Insufficient Resources|Thermal Trip|Overtemperature"
+    r"|\bIERR\b|Uncorrectable|Unrecoverable|\bFatal\b|PCI [PS]ERR|Memory Device Disabled|Presence detected, Disabled"
+    r"|(?:^|, )Parity(?:,|$)|(?:to|Lower|Upper) (?:Critical|Non-recoverable)|to Off ?Line|Install Error"
+    r"|No (?:usable )?system memory|BIOS corruption",
+    re.IGNORECASE,
 )
 _WEAK = re.compile(
-    r"Predictive [Ff]ailure(?! Deasserted)|out-of-range|Config Error|Redundancy (?:Lost|Degraded)|Non-Redundant"
-    r"|Limit Exceeded|to (?:Degraded|Non-critical)"
+    r"Predictive Failure(?! Deasserted)|out-of-range|Config(?:uration)? Error|Redundancy (?:Lost|Degraded)"
+    r"|Non-Redundant|Limit Exceeded|(?:to|Bus) Degraded|(?:to|Lower|Upper) Non-critical|(?:^|, )Low(?:,|$)"
+    r"|ECC logging limit|memory error logging disabled|In Critical Array|Rebuild Aborted|CPU voltage mismatch",
+    re.IGNORECASE,
 )
+#: Names of sensors whose `State Asserted` is bad news.
+_NAMES_FAULT = re.compile(r"fail|(?<!de)fault|(?:cat|\bi|mc)[ _]?err|therm(?:al)?[ _]?trip", re.IGNORECASE)
 
 
 @dataclass
@@ -78,7 +88,7 @@ class _Sensor:
     @property
     def status(self) -> str:
         # A discrete sensor's state is `ok` whenever it could be read, whatever it says.
-        asserts_fault = "State Asserted" in self.events and re.search("fail|fault", self.name.lower())
+        asserts_fault = "state asserted" in self.events.lower() and _NAMES_FAULT.search(self.name)
         by_limits = _STATUS.get(self.state[-2:], "ok")
         if by_limits == "critical" or asserts_fault or _BROKEN.search(self.events):
             return "critical"
@@ -192,7 +202,9 @@ def _summary(sensors: list[_Sensor], *, is_whole: bool) -> dict[str, Value]:
     )
     if is_whole:
         values["fans"] = sum(each.subject == "fan" and each.number is not None for each in sensors)
-        values["supplies"] = sum(each.subject == "power" and "Presence detected" in each.events for each in sensors)
+        values["supplies"] = sum(
+            each.subject == "power" and "presence detected" in each.events.lower() for each in sensors
+        )
     lists = {
         f"{subject}_sensors": [
             str(each)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from collectors.records import Value
-from spiderops.inventory.identity import IN_SLOT, Description, display_name
+from spiderops.inventory.identity import CABLED_TO, IN_SLOT, Description, display_name
 from spiderops.inventory.models import Component, Link
 from spiderops.sql import execute
 
@@ -112,6 +112,8 @@ class Discovery:
                 [[getattr(link, name) for link in new] for name in ("child", "relation", "parent", "since", "until")],
             )
             _retire_replaced_disks([link for link in new if link.relation == IN_SLOT and not link.until])
+            if ports := [link.parent for link in new if link.relation == CABLED_TO and not link.until]:
+                _end_replaced_cables(ports)
 
 
 def _load(identities: Collection[_Identity]) -> dict[_Identity, _Component]:
@@ -161,6 +163,17 @@ def _retire_replaced_disks(arrivals: list[_Link]) -> None:
             Link.objects.filter(child_id=disk, until=None).update(until=new.since)
             reason = f"replaced by {Component.objects.get(id=new.child)}"
             Component.objects.filter(id=disk).update(retired_at=new.since, retired_reason=reason)
+
+
+def _end_replaced_cables(ports: list[int]) -> None:
+    """A port holds one cable. The latest stays, also when an older capture is read after it."""
+    execute(
+        "UPDATE inventory_link AS link SET until = cable.replaced_at FROM ("
+        "SELECT id, lead(since) OVER (PARTITION BY parent_id ORDER BY since, id) AS replaced_at FROM inventory_link "
+        "WHERE relation = %s AND until IS NULL AND parent_id = ANY(%s::int[])"
+        ") AS cable WHERE link.id = cable.id AND cable.replaced_at IS NOT NULL",
+        [CABLED_TO, ports],
+    )
 
 
 def _with_relatives(description: Description) -> Iterator[Description]:

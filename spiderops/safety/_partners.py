@@ -6,7 +6,7 @@ from pathlib import PurePath
 
 from spiderops.inventory import topology
 from spiderops.inventory.identity import SERVED_BY, STORED_ON
-from spiderops.inventory.models import Component, Link, Source
+from spiderops.inventory.models import Component, Link, Reading, Source
 from spiderops.safety._facts import Target
 from spiderops.safety._latest import Latest, value
 from spiderops.site import current_site
@@ -33,9 +33,12 @@ class Partners:
         self.multipathed: set[str] = set()
         wwns: dict[tuple[str, str | None], str] = {}
         devices = Component.objects.filter(kind="block_device", attributes__has_key="wwn", retired_at=None)
+        missing = _missing_devices()
         for number, names in devices.values_list("id", "attributes"):
             self.devices[names["wwn"]].setdefault(names["host"], []).append(number)
-            wwns |= {(names["host"], name): names["wwn"] for name in (names["device"], names.get("alias"))}
+            # A missing device still shows what its server has lost, but its kernel name may be another's by now.
+            if number not in missing:
+                wwns |= {(names["host"], name): names["wwn"] for name in (names["device"], names.get("alias"))}
             if "alias" in names:
                 self.multipathed.add(names["host"])
         #: The WWN of each target's volume. A server tells it even if the array is not watched.
@@ -67,6 +70,14 @@ def target_facts(ids: Collection[int], latest: Latest, partners: Partners | None
         recovery = "INACTIVE" if target.kind == "mgt" else value(reading, "recovery_status")
         facts[target.id] = Target(target.name, mounted, recovery)
     return facts
+
+
+def _missing_devices() -> set[int]:
+    """The kernel's word counts for more than multipathd's."""
+    readings = Reading.objects.filter(component__kind="block_device")
+    present = readings.filter(aspect="diskstats", missing_since=None).values("component_id")
+    missing = readings.exclude(missing_since=None).exclude(component_id__in=present)
+    return set(missing.values_list("component_id", flat=True))
 
 
 def _all_answer(hosts: set[str], latest: Latest) -> bool:

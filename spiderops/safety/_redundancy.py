@@ -1,6 +1,7 @@
 """What becomes of one RAID group when some of its members go."""
 
 from collections.abc import Collection, Iterator
+from dataclasses import dataclass
 
 from collectors.raid.model import PARITY, ROUTINE_ACTIONS
 from spiderops.safety._facts import Disk, Group
@@ -10,6 +11,12 @@ _POOL_LEVEL = "raiddiskpool"
 _OUT = ("failed", "removed", "missing")
 
 Finding = tuple[Verdict, str]
+
+
+@dataclass(frozen=True)
+class ReportedGroup(Group):
+    #: How many more members it can lose, by its own word.
+    redundancy: int | None = None
 
 
 def is_out(disk: Disk) -> bool:
@@ -56,7 +63,11 @@ def _count(
     staying = [disk for disk in working if disk not in going]
     width = len(group.members) if group.status == "optimal" else max(group.width, len(group.members))
     lost = width - len(working)
-    if group.rebuilding and not any(disk.status == "rebuilding" for disk in group.members):
+    redundancy = group.redundancy if isinstance(group, ReportedGroup) else None
+    if redundancy is not None and redundancy < parity:
+        # /proc/mdstat lists members that are still being filled like any other.
+        lost = max(lost, parity - redundancy)
+    elif group.rebuilding and not any(disk.status == "rebuilding" for disk in group.members):
         # The array does not say which members are being rebuilt, so they are taken to be among those that stay.
         # The group has not failed, so that cannot be more than its parity covers.
         lost = max(min(lost + max(1, sum(disk.is_new for disk in working)), parity), lost)

@@ -223,6 +223,7 @@ def sensor_row(name, value, unit, state):
         ("Status | 63h | ok | 10.2 | Presence detected, Power Supply AC lost\n", "power", "critical"),
         ("PSU2 Fan | 64h | lcr | 29.9 | 0 RPM\n", "power", "critical"),
         ("Fan 1 | 07h | ok | 7.1 | 19.60 percent, Transition to Degraded\n", "fan", "warning"),
+        ("CPU CATERR | 09h | ok | 3.1 | State Asserted\n", "other", "critical"),
         ("VR Fault | 08h | ok | 7.1 | Predictive Failure Deasserted\n", "other", "ok"),
     ],
 )
@@ -311,3 +312,27 @@ def test_real_captures(captures):
     assert {each.values["status"] for each in sensors} == {"ok", "absent", "unknown"}
     assert (bmc.values["power_watts"], bmc.values["inlet_celsius"], bmc.values["supplies"]) == (160, 23, 2)
     assert read["twentyfive-sensors-ok"].records[0].values["upper_critical"] == 101
+
+
+STATES = {
+    "critical": [
+        *("IERR, Presence detected", "Uncorrectable ECC", "Presence Detected, Memory Device Disabled", "Failed"),
+        *("Transition to Off Line", "FRB1/BIST failure", "Presence detected, Disabled", "Parity, Presence Detected"),
+        *("Memory Scrub Failed", "Critical Overtemperature", "Bus Fatal Error", "PCI SERR", "Drive Fault"),
+    ],
+    "warning": [
+        *("Low", "Low, Presence Detected", "Configuration Error", "Correctable ECC logging limit reached"),
+        *("Predictive Failure Asserted", "Transition to Non-critical from OK", "Redundancy Lost"),
+    ],
+    "ok": [
+        *("Correctable ECC", "Drive Present, Parity Check In Progress", "Predictive Failure Deasserted", "Disabled"),
+        *("Transition to On Line", "Limit Not Exceeded", "Device Disabled", "State Asserted", "EISA failsafe timeout"),
+    ],
+}
+
+
+@pytest.mark.parametrize("spell", [str, str.lower, str.upper])
+@pytest.mark.parametrize("status", STATES)
+def test_the_states_of_discrete_sensors(status, spell):
+    *sensors, _ = parse("".join(f"Part | 01h | ok | 7.1 | {spell(each)}\n" for each in STATES[status])).records
+    assert [each.values["status"] for each in sensors] == [status] * len(STATES[status])

@@ -242,3 +242,36 @@ def test_a_cut_reply_never_passes_a_fault_for_health_or_changes_a_count(name, da
             "members",
         }:
             assert record.values[counter] == whole[key(record)][counter]
+
+
+@pytest.mark.parametrize("pair", ["spare-2", "replacing-2"])
+@pytest.mark.parametrize(
+    ("group", "note", "redundancy", "rebuilding"),
+    [
+        ("draid2:1d:4c:1s-0", "(resilvering)", 1, ["new"]),
+        ("draid2:1d:4c:1s-0", "(awaiting resilver)", 0, ["sda", "new"]),
+        ("raidz2-0", "(resilvering)", 0, ["sda", "new"]),
+    ],
+)
+def test_only_a_draid_marks_healthy_disks_as_resilvering(pair, group, note, redundancy, rebuilding):
+    text = f"""  pool: tank
+ state: DEGRADED
+  scan: resilver in progress since Mon Mar  2 10:00:00 2026
+config:
+\ttank DEGRADED 0 0 0
+\t  {group} DEGRADED 0 0 0
+\t    sda ONLINE 0 0 0 {note}
+\t    sdb ONLINE 0 0 0
+\t    {pair} DEGRADED 0 0 0
+\t      sdc UNAVAIL 0 0 0
+\t      new ONLINE 0 0 0 (resilvering)
+\t    sdd ONLINE 0 0 0
+errors: No known data errors
+"""
+    records = parse("zpool-status", text).records
+    values = one(records, "raid_group")
+    assert (values["status"], values["action"], values["redundancy"]) == ("degraded", "reconstructing", redundancy)
+    disks = {each.id["device"]: each.values["status"] for each in records if each.kind == "disk"}
+    assert disks == dict.fromkeys(("sda", "sdb", "sdd"), "optimal") | {"sdc": "failed"} | dict.fromkeys(
+        rebuilding, "rebuilding"
+    )

@@ -38,13 +38,20 @@ class _Vdev:
     errors: dict[str, Value] = field(default_factory=dict)
     note: str = ""
     children: list["_Vdev"] = field(default_factory=list)
+    #: Directly in a dRAID group, and not in a `spare` or `replacing` pair.
+    is_draid_member: bool = False
 
     def leaves(self) -> list["_Vdev"]:
         return [leaf for child in self.children for leaf in child.leaves()] or [self]
 
     @property
-    def is_rebuilding(self) -> bool:
+    def is_in_resilver(self) -> bool:
         return "resilver" in self.note and self.state == "ONLINE"
+
+    @property
+    def is_rebuilding(self) -> bool:
+        """A distributed spare is written across all of a dRAID's disks, so ZFS marks the healthy ones too."""
+        return self.is_in_resilver and not (self.is_draid_member and "(resilvering)" in self.note)
 
     @property
     def holds_data(self) -> bool:
@@ -112,6 +119,8 @@ def _add_row(pool: _Pool, path: list[_Vdev], line: str) -> bool:
         path.pop()
     if len(path) >= _MAX_DEPTH:
         return False
+    parent = GROUP_NAME.fullmatch(path[-1].name) if len(path) > 1 else None
+    vdev.is_draid_member = bool(parent and parent["layout"] == "draid")
     (path[-1].children if path else pool.roots).append(vdev)
     path.append(vdev)
     if not words or words[0] not in _STATES:
@@ -194,7 +203,7 @@ def _group(top: _Vdev, name: str, layout: re.Match[str], work: dict[str, Value],
         values |= {"members": len(top.children), "redundancy": max(parity - lost, 0)}
         # ZFS calls a vdev online while it fills a disk that came back.
         values |= known(status="degraded" if lost and status == "optimal" else None)
-    is_own_work = work["action"] != "reconstructing" or any(leaf.is_rebuilding for leaf in top.leaves())
+    is_own_work = work["action"] != "reconstructing" or any(leaf.is_in_resilver for leaf in top.leaves())
     level = "raid1" if is_mirror else f"{layout['layout']}{parity}"
     names: dict[str, Value] = {"reference": name, "name": name, "raid_level": level}
     return Record("raid_group", _SOURCE, names, values | (work if is_own_work else {"action": "none"}))

@@ -48,7 +48,20 @@ SERVER_VOLTAGE = Rule(
     advice="For VBAT, replace the board's battery. For any other, have the board and its supplies checked.",
     hold=300,
 )
-_BY_SUBJECT = {"power": SERVER_POWER, "fan": SERVER_FAN, "temperature": SERVER_TEMPERATURE, "voltage": SERVER_VOLTAGE}
+SERVER_HARDWARE = Rule(
+    name="server-hardware",
+    urgency="ticket",
+    meaning="A server's BMC reports a fault in a processor, memory, a drive, a battery or another part.",
+    advice="Read the BMC's log with `ipmitool sel elist`, and replace the part that the sensor names.",
+    hold=300,
+)
+_BY_SUBJECT = {
+    "power": SERVER_POWER,
+    "fan": SERVER_FAN,
+    "temperature": SERVER_TEMPERATURE,
+    "voltage": SERVER_VOLTAGE,
+    "other": SERVER_HARDWARE,
+}
 _COUNTED = {"power": "supplies", "fan": "fans"}
 
 
@@ -117,7 +130,8 @@ def _sensor_problems(context: Context, reading: Reading) -> Iterator[Problem]:
             if values[parts] < normal:
                 signs.append(f"only {values[parts]} of its {normal} {parts} answer")
         if signs:
-            text = f"{bmc.attributes['host']} has a {subject} fault: {some(signs, '; ')}{as_of(reading, context.now)}"
+            kind = "hardware" if subject == "other" else subject
+            text = f"{bmc.attributes['host']} has a {kind} fault: {some(signs, '; ')}{as_of(reading, context.now)}"
             yield rule.problem("critical" if faults else "warning", text, bmc.id)
 
 

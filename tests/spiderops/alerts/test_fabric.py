@@ -207,3 +207,12 @@ def test_each_fault_of_the_simulated_site_is_one_problem(simulator, monkeypatch)
     simulator.faults.clear()
     noisy = "the cable between oss1/mlx5_0/1 and leaf1/1 had 250 symbol errors at oss1/mlx5_0/1 in the last hour"
     assert after("link-errors", "oss1") == [("link-errors", noisy, False)]
+
+
+def test_a_new_adapter_ends_the_old_ones_cable():
+    sweep(20)
+    replaced = samples.IBNETDISCOVER.replace('0020"', '0030"').replace("(20)", "(30)").replace("=0x20", "=0x30")
+    sweep(10, topology=replaced, links="")
+    old, new = Link.objects.filter(relation="cabled_to", parent=component("leaf2/1")).order_by("since")
+    assert (old.until, new.until, old.child == new.child) == (new.since, None, False)
+    assert topology.current_links("cabled_to").count() == 3

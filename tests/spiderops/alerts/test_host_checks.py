@@ -204,3 +204,11 @@ def test_each_simulated_fault_is_one_problem_on_each_server_that_it_touches(simu
     failure = "Pacemaker counts a failure on oss2 of atlas1-OST0006 (monitor gave not running)"
     assert after("resource-failed", "oss2") == [("resource-failed", failure)]
     assert after("server-down", "oss1") == [("node-fenced", "oss1 was fenced, and is offline in Pacemaker")]
+
+
+@pytest.mark.parametrize(("state", "status"), [("Drive Fault", "critical"), ("Predictive Failure", "warning")])
+def test_a_fault_of_any_other_part(state, status):
+    answer("oss1", "ipmi", f"Drive 3 | 83h | ok | 26.1 | {state}\n" + samples.IPMI)
+    assert [(each.rule, each.status, each.text) for each in CHECKS["ipmi"](now()).problems] == [
+        ("server-hardware", status, f"oss1 has a hardware fault: Drive 3: {state}")
+    ]

@@ -6,6 +6,8 @@ import time
 import pytest
 
 from collectors.records import Record
+from collectors.registry import SERVER_SOURCES
+from collectors.transports import CommandResult
 from spiderops.inventory.models import Component
 from spiderops.inventory.tasks import link_targets_to_volumes
 from spiderops.site import SiteError, load_site
@@ -126,3 +128,38 @@ def test_a_mistake_in_the_failover_pairs(tmp_path, pairs, message):
     (tmp_path / "site.toml").write_text(f"[topology]\nfailover_pairs = {pairs}")
     with pytest.raises(SiteError, match=re.escape(message)):
         load_site(tmp_path / "site.toml")
+
+
+@pytest.mark.parametrize(
+    ("failed", "state", "expected"),
+    [("", "[5/3] [UUU__]", "unsafe"), ("", "[5/4] [UUUU_]", "risky"), (" sdf[4](F)", "[5/4] [UUUU_]", "risky")],
+)
+def test_the_redundancy_that_a_group_reports_counts(client, failed, state, expected):
+    text = f"""Personalities : [raid6]
+md0 : active raid6 sde[6] sdd[5] sdc[2] sdb[1] sda[0]{failed}
+      3072 blocks super 1.2 level 6, 64k chunk, algorithm 2 {state}
+      [=>...................]  recovery =  9.7% (100/1024) finish=1.0min speed=100K/sec
+
+unused devices: <none>
+"""
+    report = SERVER_SOURCES["mdraid"].parse(CommandResult(text, "", 0))
+    poll("oss1", time.time(), *report.records, collector="mdraid-inventory")
+    assert verdict(client, "oss1/mdraid/md0/sda") == expected
+
+
+@pytest.mark.parametrize(("old", "new"), [("600A", "600B"), ("600B", "600A")])
+def test_a_missing_disk_does_not_lend_its_kernel_name(client, old, new):
+    def device(name, wwn):
+        return Record("block_device", "diskstats", {"device": name, "wwn": wwn}, {"read_ops": 9, "write_ops": 0})
+
+    start, target = time.time() - 5, mounted_ost()
+    target.id["device"] = "/dev/sdb"
+    poll("oss1", start, HEALTHY, target)
+    poll("oss2", start, HEALTHY)
+    poll("oss1", start, device("sdb", old), device("sdc", new), collector="diskstats")
+    poll("oss1", start + 1, device("sdb", new), collector="diskstats")
+    poll("oss1", start + 2, device("sdb", new), collector="diskstats")
+    poll("oss2", start, device("sdb", old), collector="diskstats")
+    assert verdict(client, "oss1") == "unknown"
+    poll("oss2", start + 1, device("sdb", old), device("sdc", new), collector="diskstats")
+    assert verdict(client, "oss1") == "safe"
