@@ -156,8 +156,8 @@ def test_a_missing_disk_does_not_lend_its_kernel_name(client, old, new):
     target.id["device"] = "/dev/sdb"
     poll("oss1", start, HEALTHY, target)
     poll("oss2", start, HEALTHY)
-    poll("oss1", start, device("sdb", old), device("sdc", new), collector="diskstats")
-    poll("oss1", start + 1, device("sdb", new), collector="diskstats")
+    poll("oss1", start, device("sdb", new), collector="diskstats")
+    poll("oss1", start + 1, device("sdb", old), collector="diskstats")
     poll("oss1", start + 2, device("sdb", new), collector="diskstats")
     poll("oss2", start, device("sdb", old), collector="diskstats")
     assert verdict(client, "oss1") == "unknown"
