@@ -10,8 +10,8 @@ _ESCAPE = re.compile(r"\\([0-3][0-7]{2})")
 
 
 def looks_like_mounts(text: str) -> bool:
-    lines = text[:8192].strip().split("\n")[:10]
-    return 2 * sum(bool(_ROW.fullmatch(line)) for line in lines) > len(lines)
+    lines = [line for line in text[:8192].split("\n") if line.strip()][:10]
+    return bool(lines) and 2 * sum(bool(_ROW.fullmatch(line)) for line in lines) >= len(lines)
 
 
 def parse_mounts(text: str, file: str) -> Report:

@@ -50,6 +50,8 @@ class Group:
     is_pool: bool = False
     #: How many members it had when first seen. A disk that fails may stop naming its group.
     width: int = 0
+    #: How many more members it can lose, by its own word.
+    redundancy: int | None = None
 
     @property
     def targets(self) -> list[Target]:

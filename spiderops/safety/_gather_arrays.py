@@ -10,7 +10,6 @@ from spiderops.inventory.models import Component, Link, Reading
 from spiderops.safety._facts import Array, Controller, Disk, Enclosure, Group, Target, Volume
 from spiderops.safety._latest import Latest, state, value
 from spiderops.safety._partners import target_facts
-from spiderops.safety._redundancy import ReportedGroup
 
 _KINDS = ("array", "controller", "enclosure", "slot", "disk", "raid_group", "volume")
 # Longer than any rebuild should take.
@@ -95,7 +94,7 @@ class _Inventory:
         joined = {disk.id: self._links[disk.id, MEMBER_OF].since for disk in disks}
         first_seen = min(self._joinings[part.id], default=self._latest.now)
         new_after = max(first_seen, self._latest.now - _NEW_FOR)
-        return ReportedGroup(
+        return Group(
             part.name,
             part.attributes.get("raid_level"),
             tuple(self._disk(disk, is_new=joined[disk.id] > new_after) for disk in disks),

@@ -1,7 +1,6 @@
 """What becomes of one RAID group when some of its members go."""
 
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
 
 from collectors.raid.model import PARITY, ROUTINE_ACTIONS
 from spiderops.safety._facts import Disk, Group
@@ -11,12 +10,6 @@ _POOL_LEVEL = "raiddiskpool"
 _OUT = ("failed", "removed", "missing")
 
 Finding = tuple[Verdict, str]
-
-
-@dataclass(frozen=True)
-class ReportedGroup(Group):
-    #: How many more members it can lose, by its own word.
-    redundancy: int | None = None
 
 
 def is_out(disk: Disk) -> bool:
@@ -63,7 +56,7 @@ def _count(
     staying = [disk for disk in working if disk not in going]
     width = len(group.members) if group.status == "optimal" else max(group.width, len(group.members))
     lost = width - len(working)
-    redundancy = group.redundancy if isinstance(group, ReportedGroup) else None
+    redundancy = group.redundancy
     if redundancy is not None and redundancy < parity:
         # /proc/mdstat lists members that are still being filled like any other.
         lost = max(lost, parity - redundancy)

@@ -59,14 +59,14 @@ def seconds(*command):
     return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
 
-def main(count=1_000_000):
+def main(count=300_000):
     start = 1_780_000_000
     logs = {"everyday": everyday_lines(start), "storm": storm_lines(lambda sent: start + sent / 2000)}
     with tempfile.TemporaryDirectory() as folder:
         rules, log = Path(folder, "rules.sec"), Path(folder, "messages")
         rules.write_text("\n".join(sec_rules()))
-        loaded = subprocess.run(["sec", f"--conf={rules}", "--testonly"], capture_output=True, text=True, check=True)
-        print(re.search(r"[0-9]+ rules loaded", loaded.stdout + loaded.stderr)[0], "by SEC")
+        subprocess.run(["sec", f"--conf={rules}", "--testonly"], check=True)
+        print(f"SEC accepts its {len(Catalogue())} rules")
         for name, lines in logs.items():
             with log.open("w") as file:
                 file.writelines(islice(lines, count))
