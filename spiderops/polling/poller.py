@@ -20,6 +20,7 @@ from spiderops.polling import _leases
 from spiderops.polling._pacing import pace
 from spiderops.polling._plan import plan
 from spiderops.polling._poll import Poll
+from spiderops.polling._writer import WriterProcess
 from spiderops.polling.batch import Batch
 from spiderops.polling.commit import commit
 from spiderops.site import Site
@@ -31,6 +32,8 @@ __all__ = ["Poller"]
 _FIRST_POLLS_PER_SECOND = 50
 _READY_AT_LATEST_SECONDS = 10
 _LOOK_AGAIN_SECONDS = 10
+# With fewer, a second process is not worth its memory and its start.
+_MANY_POLLS = 500
 _log = logging.getLogger(__name__)
 
 
@@ -39,7 +42,7 @@ class Poller:
 
     def __init__(self, site: Site, folder: Path) -> None:
         """`folder` holds the spool and this poller's name. Each poller needs its own."""
-        self._outbox = Outbox(folder, self._deliver, group_size=200)
+        self._outbox = Outbox(folder, self._deliver, group_size=500)
         # The name outlives the process, so that after a restart it has its leases and may replay its spool.
         self._name_file = (folder / "name").open("a+")
         try:
@@ -53,6 +56,7 @@ class Poller:
         self._planned = plan(site, self._pinger)
         # What goes stale soonest is polled first.
         self._polls = sorted((poll for poll in self._planned if not poll.pushed), key=lambda poll: poll.interval)
+        self._writer = WriterProcess(self.name) if len(self._polls) > _MANY_POLLS else None
         self._with_heavy_sources = {poll.node for poll in self._polls if poll.heavy}
         #: From when to when no poller ran before this one. Nodes that push may have had nobody to push to.
         self._outage: list[float] | None = None
@@ -75,11 +79,15 @@ class Poller:
             threading.Thread(target=self._repeat, args=(poll, delay, stop), daemon=True).start()
         threading.Thread(target=self._keep_leases, args=(stop,), daemon=True).start()
         self._outbox.run(stop)
+        if self._writer:
+            self._writer.close()
 
     def _deliver(self, items: list[Item]) -> None:
-        batches = [Batch.from_json(item) for item in items]
-        commit(batches, poller=self.name)
-        self._stored.update((batch.node, batch.collector) for batch in batches)
+        if self._writer:
+            self._writer.commit(items)
+        else:
+            commit([Batch.from_json(item) for item in items], poller=self.name)
+        self._stored.update((item["node"], item["collector"]) for item in items)
 
     def _renew(self, *, may_take_over: bool) -> None:
         if not self._registered:

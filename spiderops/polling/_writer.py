@@ -1,0 +1,80 @@
+"""Committing batches in a process of its own.
+
+A commit talks to the database a hundred times, and after each would wait for the interpreter behind thousands of polls.
+"""
+
+import contextlib
+import gc
+import pickle
+import signal
+import subprocess
+import sys
+
+import django
+from django import db
+
+from spiderops.spool import Item
+
+
+class WriterProcess:
+    """It starts at the first commit, and again if it dies. It ends when its pipe closes."""
+
+    def __init__(self, poller: str) -> None:
+        self._poller = poller
+        self._process: subprocess.Popen[bytes] | None = None
+
+    def commit(self, items: list[Item]) -> None:
+        """Raises what the commit raised."""
+        try:
+            if self._process is None:
+                command = [sys.executable, "-P", "-m", __name__]
+                self._process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+                self._send((db.connection.settings_dict, self._poller))
+            self._send(items)
+            assert self._process.stdout
+            error = pickle.load(self._process.stdout)
+        except (OSError, EOFError) as failure:
+            self.close()
+            # Like a lost connection: the batches wait, and any that were stored are known by their ids.
+            raise db.OperationalError(f"the writer process ended: {failure}") from failure
+        if error:
+            raise error
+
+    def close(self) -> None:
+        if process := self._process:
+            self._process = None
+            with contextlib.suppress(OSError), process:
+                pass
+
+    def _send(self, message: object) -> None:
+        assert self._process and self._process.stdin
+        self._process.stdin.write(pickle.dumps(message))
+        self._process.stdin.flush()
+
+
+def _serve() -> None:
+    # The poller still has batches to hand over when the signal comes.
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.SIG_IGN)
+    django.setup()
+    from spiderops.polling.batch import Batch
+    from spiderops.polling.commit import commit
+
+    gc.freeze()
+    gc.set_threshold(200_000, 20, 20)
+    with contextlib.suppress(EOFError, BrokenPipeError):
+        database, poller = pickle.load(sys.stdin.buffer)
+        db.connection.settings_dict.update(database)
+        while True:
+            items, reply = pickle.load(sys.stdin.buffer), None
+            try:
+                commit([Batch.from_json(item) for item in items], poller=poller)
+            except Exception as error:
+                db.connection.close()
+                reply = error
+            sys.stdout.buffer.write(pickle.dumps(reply))
+            sys.stdout.flush()
+
+
+if __name__ == "__main__":
+    _serve()
