@@ -9,7 +9,7 @@ from collectors.logs import MessageKind
 from spiderops.events.correlation._clusters import MANY, NODE, SEVERITIES, TARGET, Cluster, Scene
 from spiderops.events.correlation._local import is_disruptive
 from spiderops.events.correlation._sharing import NEIGHBOURHOOD
-from spiderops.events.correlation._state import CLIENT, FLOOD, SERVICE, Observation
+from spiderops.events.correlation._state import CLIENT, FLOOD, OTHERS, SERVICE, Observation
 from spiderops.events.correlation._types import Incident
 
 _MAX_EVIDENCE = 40
@@ -58,6 +58,7 @@ def describe(cluster: Cluster, key: str, status: str, scene: Scene) -> Incident:
         verdict.meaning += f"; {fact.meaning}"
     own = {host for host, _ in cluster.local} | {cluster.blame[1]}
     felt = {each.client for each in cluster.complaints if each.severity >= 0 and not each.is_takeover(scene)}
+    felt.discard(OTHERS)
     clients = sorted(felt - own or felt & {each.client for each in cluster.complaints if each.server not in own})
     others = [name for name in clients if name not in own and name != node]
     targets = sorted(_targets(cluster, own, scene))

@@ -6,7 +6,17 @@ from collections.abc import Mapping
 
 from collectors.logs import MessageKind
 from spiderops.events.correlation._events import SERVES, UNKNOWN_OTHER, UNKNOWN_SKIPPED, Event, is_own_target
-from spiderops.events.correlation._state import CLIENT, COMPLAINTS, FLOOD, SERVICE, SPACE, Observation, Pin, State
+from spiderops.events.correlation._state import (
+    CLIENT,
+    COMPLAINTS,
+    FLOOD,
+    OTHERS,
+    SERVICE,
+    SPACE,
+    Observation,
+    Pin,
+    State,
+)
 from spiderops.events.correlation._types import Settings, Topology
 
 MAX_OBSERVATIONS = 100_000
@@ -118,9 +128,9 @@ class Intake:
     def _open(self, key: tuple[str, ...], time: float) -> Observation:
         if len(self._observations) >= MAX_OBSERVATIONS:
             # Past the limit, further hosts and devices are counted together.
-            key = ("others", key[1], key[2]) if len(key) == 3 else (key[0], key[1], key[2], "", "")
+            key = (OTHERS, key[1], key[2]) if len(key) == 3 else (key[0], key[1], key[2], "", "")
             if len(self._observations) >= 2 * MAX_OBSERVATIONS:
-                key = ("others", "others" if key[1] else "", *key[2:])
+                key = (OTHERS, OTHERS if key[1] else "", *key[2:])
             if key in self._observations:
                 self._observations[key].last = max(self._observations[key].last, time)
                 return self._observations[key]

@@ -10,6 +10,8 @@ from typing import Any
 SERVICE, CLIENT, SPACE = "service", "client", "space"
 COMPLAINTS = (SERVICE, CLIENT, SPACE)
 FLOOD = "flood"
+#: Stands for the reporters past the limit of observations.
+OTHERS = "(others)"
 
 
 @dataclass(slots=True, eq=False)
