@@ -48,13 +48,13 @@ def test_find_and_lfs_find_as_people_save_them(data):
 
 def test_dwalk_counts_in_powers_of_1024_and_gives_no_time_of_use():
     files, reader = read(
-        b"drwxr-xr-x ann staff   4.000 KiB Jan  1 1970 01:00 /fs\n"
-        b"-rw-r--r-- ann domain users   1.500 MiB Jan  2 1970 01:00 /fs/a b\n"
-        b"-rw-r--r-- bob staff   2.000  KB Jan  1 1970 01:01 /fs/old\n"
-        b"-rw-r--r-- bob staff   2.000  KB Feb 30 1970 01:01 /fs/never\n",
+        b"drwxr-xr-x ua1 staff   4.000 KiB Jan  1 1970 01:00 /fs\n"
+        b"-rw-r--r-- ua1 domain users   1.500 MiB Jan  2 1970 01:00 /fs/a b\n"
+        b"-rw-r--r-- ub2 staff   2.000  KB Jan  1 1970 01:01 /fs/old\n"
+        b"-rw-r--r-- ub2 staff   2.000  KB Feb 30 1970 01:01 /fs/never\n",
         zone=ZoneInfo("Europe/Paris"),
     )
-    assert files == [(b"/fs/a b", 1572864, None, b"ann", 86400, None), (b"/fs/old", 2048, None, b"bob", 60, None)]
+    assert files == [(b"/fs/a b", 1572864, None, b"ua1", 86400, None), (b"/fs/old", 2048, None, b"ub2", 60, None)]
     assert [each.line for each in reader.notices] == [4]
 
 
@@ -66,8 +66,8 @@ def test_lester_has_ctime_before_mtime_and_paths_from_the_mdts_root(extra):
 
 
 def test_an_export_is_read_by_its_header_or_by_a_mapping():
-    rows = b"    file,   12,  ann,  staff, 1970/01/02 00:00:00, /fs/a, b\n     dir, 4096,  ann,  staff, 5, /fs\n"
-    expected = [(b"/fs/a, b", 12, None, b"ann", 86400, None)]
+    rows = b"    file,   12,  ua1,  staff, 1970/01/02 00:00:00, /fs/a, b\n     dir, 4096,  ua1,  staff, 5, /fs\n"
+    expected = [(b"/fs/a, b", 12, None, b"ua1", 86400, None)]
     header = b"    type, size, user,  group, last_mod, path\n"
     files, reader = read(header + rows + b"\nTotal: 2 entries, 4108 bytes\n")
     assert (files, reader.notices) == (expected, [])

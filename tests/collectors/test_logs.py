@@ -157,8 +157,8 @@ def test_skipped_goes_with_the_latest_line_of_its_place_or_its_prefix():
 
 def test_unknown_messages_that_differ_in_names_and_numbers_share_a_template():
     first, second, other = read(
-        "session opened for user ann by uid=0 on pts/1",
-        "session opened for user bob by uid=1007 on pts/12",
+        "session opened for user root by uid=0 on pts/1",
+        "session opened for user munge by uid=1007 on pts/12",
         "session closed after an error in the terminal driver",
     )
     assert first.template is second.template is not other.template

@@ -148,12 +148,12 @@ def test_a_purge_takes_only_idle_files_by_the_policy_of_the_day(client, db, tmp_
     load(b"".join([*spared, *exempt, record(b"/fs/p/keeper"), record(b"/fs/" + ODD, user=8, size=2**40)]), age=DAY)
     assert client.get("/api/v1/capacity/purge/fs").json()["files"] == 5
     config, listed = tmp_path / "site.toml", tmp_path / "list"
-    config.write_text('[capacity]\npurge_exempt_paths = ["/fs/*/keep/", "/fs/run[1]"]\npurge_exempt_users = [0, "ann"]')
+    config.write_text('[capacity]\npurge_exempt_paths = ["/fs/*/keep/", "/fs/run[1]"]\npurge_exempt_users = [0, "ua1"]')
     options = ("--config", config, "--output", listed, "--json", "--state-dir", tmp_path / "state")
     result = spiderops("purge-plan", "fs", *options, env={"DATABASE_URL": db})
     plan = json.loads(result.stdout)
     assert plan["owners"] == [{"owner": owner, "bytes": 1024, "files": 1} for owner in "78"]
-    assert (plan["exempt_files"], "exemption ann spares no file" in result.stderr) == (3, True)
+    assert (plan["exempt_files"], "exemption ua1 spares no file" in result.stderr) == (3, True)
     notice, *candidates, end = listed.read_bytes().split(b"\0")
     assert (b"Check each file again" in notice, end, listed.stat().st_mode & 0o777) == (True, b"", 0o600)
     times, paths = zip(*(each.split(b" ", 1) for each in candidates), strict=True)
@@ -174,7 +174,7 @@ def test_a_purge_takes_only_idle_files_by_the_policy_of_the_day(client, db, tmp_
 
 def test_a_listing_that_cannot_vouch_for_a_file_does_not_offer_it(client):
     load(record(b"/fs/a"), age=3 * DAY)
-    load(b"-rw-r--r-- ann staff 1.000 KiB Jan  1 2020 01:01 /walked/a\n", "walked")
+    load(b"-rw-r--r-- ua1 staff 1.000 KiB Jan  1 2020 01:01 /walked/a\n", "walked")
     for name, message in (("fs", "too stale"), ("walked", "lacks")):
         for route in (name, f"{name}/list"):
             reply = client.get(f"/api/v1/capacity/purge/{route}")

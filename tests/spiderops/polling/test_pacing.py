@@ -105,7 +105,7 @@ def test_a_source_that_waits_for_recovery_is_not_stale_but_a_dead_server_excuses
 
 def test_paused_is_unknown_at_once_with_who_and_why_and_ends_by_itself(client, capsys, monkeypatch):
     use_test_database_in_commands(monkeypatch)
-    monkeypatch.setenv("SUDO_USER", "ann")
+    monkeypatch.setenv("SUDO_USER", "ua1")
     for part in Heartbeat.PARTS:
         Heartbeat.beat(part, "test")
     for node in ("oss1", "oss2", "oss3"):
@@ -121,7 +121,7 @@ def test_paused_is_unknown_at_once_with_who_and_why_and_ends_by_itself(client, c
         "unknown",
         "unknown",
     )
-    assert problem.text.startswith("oss[1-2] are paused by ann until ") and problem.text.endswith(": new <HCA>")
+    assert problem.text.startswith("oss[1-2] are paused by ua1 until ") and problem.text.endswith(": new <HCA>")
     assert client.get("/sources").text.count(": new &lt;HCA&gt;") == 3
     assert [each["paused"] for each in client.get("/api/v1/sources").json()["items"]] == [True, True, False]
     assert CHECKS["sources"](now() + timedelta(hours=2)).summary.startswith("oss1 (lustre) has not been read since")

@@ -80,7 +80,7 @@ def test_pushed_sources_are_stored_paced_paused_and_go_stale(install, tmp_path, 
     (problem,) = CHECKS["sources"](later).problems
     assert (problem.rule, problem.component_id) == ("source-down", component("oss1").id)
     assert CHECKS["lustre-health"](later).status == "unknown"
-    pauses.pause("oss1", by="ann", reason="", seconds=None, now=now())
+    pauses.pause("oss1", by="ua1", reason="", seconds=None, now=now())
     assert _push.due_sources("oss1", later) == []
     # A poller takes only the ping of such a node.
     _leases.rebalance("poller")

@@ -43,13 +43,13 @@ def test_changes_and_refusals_are_recorded_and_reading_is_not(client):
         "after=3": [2, 1],
     }.items():
         assert [each["id"] for each in client.get(f"/api/v1/audit?{query}").json()["items"]] == ids
-    shown = person("admin", "ada").get("/audit?outcome=done").text
+    shown = person("admin", "admin1").get("/audit?outcome=done").text
     assert "new &lt;b&gt;cable" in shown and "POST /reports" not in shown
 
 
 def test_no_secret_reaches_the_trail(client):
     poll("oss1", 1e9, host(health="healthy"))
-    admin, secret = person("admin", "ada"), client.post("/api/v1/tokens", {"name": "x"}, JSON).json()["secret"]
+    admin, secret = person("admin", "admin1"), client.post("/api/v1/tokens", {"name": "x"}, JSON).json()["secret"]
     new = {"new_password1": PASSWORD + "2", "new_password2": PASSWORD + "2"}
     replies = [
         client.post("/api/v1/users", {"name": "a", "password": PASSWORD}, JSON),
@@ -73,26 +73,26 @@ def test_commands_manage_users_and_are_recorded_if_they_write(db, capsys, monkey
         return command(capsys, *line.split())
 
     def can_log_in(password):
-        return visitor().post("/login", {"username": "olga", "password": password}).status_code == 302
+        return visitor().post("/login", {"username": "operator1", "password": password}).status_code == 302
 
     use_test_database_in_commands(monkeypatch)
-    monkeypatch.setenv("SUDO_USER", "ada")
-    made_up = run("user add olga --role operator")[1].strip()
+    monkeypatch.setenv("SUDO_USER", "admin1")
+    made_up = run("user add operator1 --role operator")[1].strip()
     assert can_log_in(made_up)
     monkeypatch.setattr("sys.stdin", io.StringIO(f"{PASSWORD}\r\n"))
-    run("user password olga --password-stdin")
+    run("user password operator1 --password-stdin")
     assert [can_log_in(each) for each in (PASSWORD, *[made_up] * 5, PASSWORD)] == [True, *[False] * 6]
-    run("user unlock olga")
+    run("user unlock operator1")
     assert can_log_in(PASSWORD)
-    run("user add sam --sso")
-    run("user role sam --role admin")
-    run("user disable olga")
+    run("user add sso1 --sso")
+    run("user role sso1 --role admin")
+    run("user disable operator1")
     assert [line.split()[:4] for line in run("user list")[1].splitlines()[1:]] == [
-        ["olga", "operator", "disabled", "password"],
-        ["sam", "admin", "active", "sso"],
+        ["operator1", "operator", "disabled", "password"],
+        ["sso1", "admin", "active", "sso"],
     ]
-    assert [run(line)[0] for line in ("user role sam", "user enable nobody", "user disable sam")] == [2, 2, 2]
-    entries = AuditEntry.objects.filter(via="command", user="ada", action="spiderops user").order_by("id")
+    assert [run(line)[0] for line in ("user role sso1", "user enable nobody", "user disable sso1")] == [2, 2, 2]
+    entries = AuditEntry.objects.filter(via="command", user="admin1", action="spiderops user").order_by("id")
     assert [(each.details["arguments"].split()[0], each.outcome) for each in entries] == [
         *((action, "done") for action in ("add", "password", "unlock", "add", "role", "disable")),
         ("disable", "failed"),

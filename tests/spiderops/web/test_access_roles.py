@@ -37,7 +37,7 @@ def test_no_route_takes_a_change_from_a_reader(db):
 
 def test_a_token_can_do_no_more_than_its_scope_or_its_user(db):
     poll("oss1", 1e9, host(health="healthy"))
-    admin, operator = add_user("admin", "admin", None), add_user("olga", "operator", None)
+    admin, operator = add_user("admin", "admin", None), add_user("operator1", "operator", None)
 
     def powers(client):
         replies = {
@@ -60,14 +60,14 @@ def test_a_token_can_do_no_more_than_its_scope_or_its_user(db):
 
 
 def test_a_token_is_shown_once_and_ends_by_expiry_revocation_or_with_its_user(client):
-    user = client.post("/api/v1/users", {"name": "olga", "role": "operator"}, JSON).json()
-    made = client.post("/api/v1/tokens", {"name": "cron", "user": "olga", "expires": "1h"}, JSON).json()
+    user = client.post("/api/v1/users", {"name": "operator1", "role": "operator"}, JSON).json()
+    made = client.post("/api/v1/tokens", {"name": "cron", "user": "operator1", "expires": "1h"}, JSON).json()
     cron = visitor(authorization=f"Bearer {made['secret']}")
     assert (made["last_used_at"], cron.get("/api/v1/me").json()) == (
         None,
-        {"user": "olga", "role": "viewer", "scope": "read"},
+        {"user": "operator1", "role": "viewer", "scope": "read"},
     )
-    listing = client.get("/api/v1/tokens?user=olga")
+    listing = client.get("/api/v1/tokens?user=operator1")
     assert listing.json()["items"][0]["last_used_at"] and made["secret"] not in listing.text
     assert timedelta(minutes=59) < Token.objects.get(name="cron").expires_at - now() <= timedelta(hours=1)
     for status, end in {
@@ -81,30 +81,30 @@ def test_a_token_is_shown_once_and_ends_by_expiry_revocation_or_with_its_user(cl
 
 
 def test_mistakes_in_accounts_are_refused_with_a_reason(client):
-    add_user("vera", "viewer", None)
+    add_user("viewer1", "viewer", None)
     own = f"users/{User.objects.get(username='admin').id}"
     for method, path, body, words in [
-        (client.post, "users", {"name": "vera"}, "already exists"),
+        (client.post, "users", {"name": "viewer1"}, "already exists"),
         (client.post, "users", {"name": "a b"}, "name:"),
         (client.post, "users", {"name": "new", "password": "short"}, "too short"),
         (client.patch, own, {"role": "viewer"}, "only admin"),
         (client.patch, own, {"active": False}, "only admin"),
         (client.post, "tokens", {"name": "x", "expiry": "1d"}, "expiry"),
         (client.post, "tokens", {"name": "x", "scope": "push"}, "nodes"),
-        (client.post, "tokens", {"name": "x", "scope": "operate", "user": "vera"}, "is a viewer"),
+        (client.post, "tokens", {"name": "x", "scope": "operate", "user": "viewer1"}, "is a viewer"),
     ]:
         reply = method(f"/api/v1/{path}", body, JSON)
         assert (reply.status_code, words in reply.json()["error"]) == (400, True), reply.text
     assert [(each["name"], each["role"]) for each in client.get("/api/v1/users").json()["items"]] == [
         ("admin", "admin"),
-        ("vera", "viewer"),
+        ("viewer1", "viewer"),
     ]
 
 
 def test_a_viewer_sees_only_their_own_account_and_may_change_its_password(client):
     viewer, elsewhere = person("viewer"), visitor()
     elsewhere.force_login(User.objects.get(username="viewer"))
-    assert "<td>admin</td>" in person("admin", "ada").get("/accounts").text
+    assert "<td>admin</td>" in person("admin", "admin1").get("/accounts").text
     assert "<td>admin</td>" not in viewer.get("/accounts").text
     refusal = viewer.get("/audit")
     assert (refusal.status_code, "Only an admin" in refusal.text) == (403, True)
