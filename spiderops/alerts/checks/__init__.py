@@ -1,5 +1,6 @@
 """Every check and rule by its name. The names are in sites' configuration, so they stay."""
 
+from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -38,4 +39,4 @@ def open_problems(now: datetime) -> list[tuple[str, Problem]]:
 
 
 def _stored_problem(row: dict[str, Any]) -> Problem:
-    return Problem(**row | {"symptoms": tuple(map(_stored_problem, row["symptoms"]))})
+    return replace(Problem(**row), symptoms=tuple(map(_stored_problem, row["symptoms"])))
