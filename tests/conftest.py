@@ -31,6 +31,11 @@ def pytest_runtest_makereport():
     return report
 
 
+def pytest_make_parametrize_id(val, argname):
+    """Gzipped bytes hold the time, and parallel workers must agree on every test's name."""
+    return argname if isinstance(val, bytes) else None
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:
