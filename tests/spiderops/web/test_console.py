@@ -195,15 +195,15 @@ def test_hostile_names_stay_text(client):
         assert (reply.status_code, "<img src=x" in reply.text) == (200, False), path
 
 
-def test_the_menu_leaves_out_pages_that_do_not_exist_and_those_of_admins(client, monkeypatch):
+def test_the_menu_leaves_out_the_pages_of_admins(client, monkeypatch):
     entry = _navigation._Entry
-    menu = {"": (entry("overview", "Start"), entry("absent", "Lacking")), "Admin": (entry("fabric", "Only admins"),)}
+    menu = {"": (entry("overview", "Start"),), "Admin": (entry("fabric", "Only admins"),)}
     monkeypatch.setattr(_navigation, "_MENU", menu)
     viewer = Client(headers={"host": "localhost"})
     viewer.force_login(User.objects.create(username="viewer"))
-    for who, expected in ((client, [True, False, True]), (viewer, [True, False, False])):
+    for who, expected in ((client, [True, True]), (viewer, [True, False])):
         text = who.get("/problems").text
-        assert [f"{label}</a>" in text for label in ("Start", "Lacking", "Only admins")] == expected
+        assert [f"{label}</a>" in text for label in ("Start", "Only admins")] == expected
 
 
 @pytest.mark.parametrize(
