@@ -1,6 +1,6 @@
 """What the routes of all apps share."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import datetime
 from typing import Annotated, Any, Generic, Literal, TypeVar
 
@@ -61,6 +61,11 @@ def acting_role(request: HttpRequest) -> Role:
 def require_admin(request: HttpRequest) -> None:
     if acting_role(request) != "admin":
         raise PermissionDenied(f"only an admin may do this{_scope_note(request)}")
+
+
+def invalid_fields(errors: Iterable[Mapping[str, Any]]) -> str:
+    """Pydantic's errors in one line, for a reply or a page."""
+    return "; ".join(f"{each['loc'][-1]}: {each['msg']}" for each in errors)
 
 
 def require_operator(request: HttpRequest) -> None:

@@ -15,6 +15,7 @@ from spiderops.alerts import api
 from spiderops.alerts.checks import rules_of
 from spiderops.alerts.models import Alert, Evaluation, Silence
 from spiderops.inventory.models import Maintenance
+from spiderops.rest import invalid_fields
 from spiderops.site import current_site
 
 _Actions = Mapping[str, Callable[[dict[str, Any]], object]]
@@ -32,7 +33,7 @@ def _page(request: HttpRequest, template: str, actions: _Actions, context: dict[
             return redirect(request.path)
         error = "expected one of this page's buttons"
     except ValidationError as invalid:
-        error = "; ".join(f"{each['loc'][-1]}: {each['msg']}" for each in invalid.errors())
+        error = invalid_fields(invalid.errors())
     except (HttpError, ValueError) as refused:
         error = str(refused)
     return render(request, template, context | {"given": request.POST, "error": error}, status=400)

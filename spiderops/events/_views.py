@@ -12,6 +12,7 @@ from spiderops.events.configuration import catalogue_of
 from spiderops.events.models import Incident, LogTemplate
 from spiderops.events.search import LineSearch, search_lines, tail_lines
 from spiderops.inventory.models import Component
+from spiderops.rest import invalid_fields
 from spiderops.site import current_site
 from spiderops.times import iso
 
@@ -30,7 +31,7 @@ def _given(request: HttpRequest) -> dict[str, str]:
 
 def _reason(error: ValueError) -> str:
     if isinstance(error, ValidationError):
-        return "; ".join(f"{each['loc'][-1]}: {each['msg']}" for each in error.errors())
+        return invalid_fields(error.errors())
     return str(error)
 
 

@@ -6,7 +6,6 @@ from datetime import datetime
 from operator import itemgetter
 from typing import Any
 
-from ClusterShell.NodeSet import RESOLVER_NOGROUP, NodeSet
 from django.db import transaction
 
 from spiderops.events import correlation
@@ -15,6 +14,7 @@ from spiderops.events.configuration import settings_of
 from spiderops.events.models import CorrelationState, Incident, LineBatch
 from spiderops.events.store import events_of
 from spiderops.inventory.models import Heartbeat
+from spiderops.nodesets import fold
 from spiderops.site import Site
 from spiderops.sql import lock
 from spiderops.times import from_epoch, iso
@@ -94,5 +94,5 @@ def _folded(names: list[str]) -> str:
     """A name from a log could pass for a range or an operator, so only plain ones are folded."""
     plain = [name for name in names if _PLAIN_NAME.fullmatch(name)]
     others = [name for name in names if not _PLAIN_NAME.fullmatch(name)]
-    folded = [str(NodeSet(",".join(plain), resolver=RESOLVER_NOGROUP))] if plain else []
+    folded = [fold([",".join(plain)])] if plain else []
     return ",".join([*folded, *others])

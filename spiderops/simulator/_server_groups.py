@@ -3,9 +3,8 @@
 import json
 from collections import defaultdict
 
-from ClusterShell.NodeSet import NodeSet
-
 from collectors.registry import SERVER_SOURCES
+from spiderops.nodesets import fold
 from spiderops.simulator import _fabric_replies, _host_replies, _lustre_replies
 from spiderops.simulator._layout import Layout
 
@@ -30,7 +29,7 @@ def server_sections(layout: Layout) -> str:
         slow = [name for name, source in SERVER_SOURCES.items() if source.least_interval > _SLOWEST_IN_SMALL]
         lines += [f"intervals.{name} = {_SLOWEST_IN_SMALL}" for name in slow]
     for (names, are_routers), nodes in groups.items():
-        lines += ["", "[[servers]]", f'nodes = "{NodeSet.fromlist(nodes)}"', f"sources = {json.dumps(names)}"]
+        lines += ["", "[[servers]]", f'nodes = "{fold(nodes)}"', f"sources = {json.dumps(names)}"]
         if are_routers and not is_small:
             lines.append("interval = 60")
     return "\n".join(lines)

@@ -22,6 +22,7 @@ from spiderops.nagios.api import router as nagios
 from spiderops.notifications.api import router as notifications
 from spiderops.polling.api import router as polling
 from spiderops.reports.api import router as reports
+from spiderops.rest import invalid_fields
 from spiderops.safety.api import router as safety
 from spiderops.slowdisks.api import router as slowdisks
 from spiderops.surveys.api import router as surveys
@@ -147,4 +148,4 @@ def not_found(request: HttpRequest, error: Http404 | None = None) -> HttpRespons
 
 @api.exception_handler(ValidationError)
 def _invalid(request: HttpRequest, error: ValidationError) -> HttpResponse:
-    return error_reply(400, "; ".join(f"{each['loc'][-1]}: {each['msg']}" for each in error.errors))
+    return error_reply(400, invalid_fields(error.errors))

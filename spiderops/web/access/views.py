@@ -15,7 +15,7 @@ from django.views.decorators.http import require_POST, require_safe
 from ninja.errors import HttpError
 from pydantic import ValidationError
 
-from spiderops.rest import ROLES, acting_role, require_admin, role_of
+from spiderops.rest import ROLES, acting_role, invalid_fields, require_admin, role_of
 from spiderops.web.access import audit, throttle, users
 from spiderops.web.access.addresses import client_address
 from spiderops.web.access.api import AuditFilter, all_tokens, matching_entries
@@ -158,7 +158,7 @@ def audit_trail(request: HttpRequest) -> HttpResponse:
         context["page"] = Paginator(entries, _ROWS_PER_PAGE).get_page(given.get("page"))
         context["rows"] = [(entry, entry.details.items(), _BADGES[entry.outcome]) for entry in context["page"]]
     except ValidationError as error:
-        context["error"] = "; ".join(f"{each['loc'][-1]}: {each['msg']}" for each in error.errors())
+        context["error"] = invalid_fields(error.errors())
     except HttpError as error:
         context["error"] = str(error)
     return render(request, "web/access/audit.html", context, status=400 if "error" in context else 200)
