@@ -63,6 +63,7 @@ INSTALLED_APPS = [
     "ninja",
     "spiderops.inventory",
     "spiderops.metrics",
+    "spiderops.workload",
     "spiderops.polling",
     "spiderops.events",
     "spiderops.slowdisks",
@@ -70,10 +71,14 @@ INSTALLED_APPS = [
     "spiderops.surveys",
     "spiderops.safety",
     "spiderops.capacity",
+    "spiderops.slowdowns",
+    "spiderops.signatures",
+    "spiderops.placement",
     "spiderops.grafana",
     "spiderops.notifications",
     "spiderops.alerts",
     "spiderops.nagios",
+    "spiderops.whyslow",
     "spiderops.web",
 ]
 MIDDLEWARE = [

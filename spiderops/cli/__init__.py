@@ -9,6 +9,7 @@ from pathlib import Path
 
 from spiderops.cli import (
     _alerts,
+    _backup,
     _capacity,
     _correlate,
     _deploy,
@@ -16,10 +17,14 @@ from spiderops.cli import (
     _nagios,
     _notifications,
     _pause,
+    _placement,
     _safety,
+    _signature,
     _slowdisks,
     _survey,
     _token,
+    _top,
+    _why_slow,
 )
 from spiderops.cli._console import CommandError, complain
 
@@ -133,9 +138,14 @@ def _parser() -> argparse.ArgumentParser:
         _slowdisks,
         _safety,
         _capacity,
+        _top,
+        _why_slow,
+        _signature,
+        _placement,
         _notifications,
         _nagios,
         _deploy,
+        _backup,
     ):
         module.declare(add)
     add("test", "_manage:test", "run the tests; further arguments go to pytest")

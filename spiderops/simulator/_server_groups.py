@@ -5,7 +5,7 @@ from collections import defaultdict
 
 from collectors.registry import SERVER_SOURCES
 from spiderops.nodesets import fold
-from spiderops.simulator import _fabric_replies, _host_replies, _lustre_replies
+from spiderops.simulator import _fabric_replies, _host_replies, _lustre_replies, _probe_replies, _slurm_replies
 from spiderops.simulator._layout import Layout
 
 # A visitor to the small site should not wait minutes to see a fault.
@@ -13,7 +13,7 @@ _SLOWEST_IN_SMALL = 30
 
 
 def served_sources(layout: Layout, host: int) -> tuple[str, ...]:
-    subjects = (_lustre_replies, _fabric_replies, _host_replies)
+    subjects = (_lustre_replies, _fabric_replies, _host_replies, _slurm_replies, _probe_replies)
     return tuple(name for subject in subjects for name in subject.sources(layout, host))
 
 

@@ -15,12 +15,13 @@ import paramiko
 from paramiko.common import AUTH_FAILED, AUTH_SUCCESSFUL, OPEN_SUCCEEDED
 
 from collectors.registry import SERVER_SOURCES
-from spiderops.simulator import _fabric_replies, _host_replies, _lustre_replies
+from spiderops.simulator import _fabric_replies, _host_replies, _lustre_replies, _probe_replies, _slurm_replies
 from spiderops.simulator._server_groups import served_sources
 from spiderops.simulator._world import World
 
 #: By the name of the source.
 _REPLIES = _lustre_replies.REPLIES | _fabric_replies.REPLIES | _host_replies.REPLIES
+_REPLIES |= _slurm_replies.REPLIES | _probe_replies.REPLIES
 
 logging.getLogger("paramiko").setLevel(logging.CRITICAL)
 

@@ -20,17 +20,22 @@ from spiderops.metrics.api import router as metrics
 from spiderops.metrics.tallies_api import router as tallies
 from spiderops.nagios.api import router as nagios
 from spiderops.notifications.api import router as notifications
+from spiderops.placement.api import router as placement
 from spiderops.polling.api import router as polling
 from spiderops.reports.api import router as reports
 from spiderops.rest import invalid_fields
 from spiderops.safety.api import router as safety
+from spiderops.signatures.api import router as signatures
 from spiderops.slowdisks.api import router as slowdisks
+from spiderops.slowdowns.api import router as slowdowns
 from spiderops.surveys.api import router as surveys
 from spiderops.web._console_api import router as console
 from spiderops.web._csv import csv_reply
 from spiderops.web._errors import NOT_FOUND, error_reply
 from spiderops.web._site_api import router as site
 from spiderops.web.access.api import router as access
+from spiderops.whyslow.api import router as whyslow
+from spiderops.workload.api import router as workload
 
 _DESCRIPTION = (
     "Send `Authorization: Bearer TOKEN`, or log in. A time is ISO 8601, epoch seconds, `now`, or a time ago such as "
@@ -112,13 +117,18 @@ for _router in (
     metrics,
     nagios,
     notifications,
+    placement,
     polling,
     reports,
     safety,
+    signatures,
     site,
     slowdisks,
+    slowdowns,
     surveys,
     tallies,
+    whyslow,
+    workload,
 ):
     api.add_router("", _router)
 

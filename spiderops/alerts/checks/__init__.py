@@ -4,7 +4,17 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import Any
 
-from spiderops.alerts.checks import _analysis, _arrays, _capacity, _fabric, _hosts, _lustre, _monitoring, _site_rules
+from spiderops.alerts.checks import (
+    _analysis,
+    _arrays,
+    _capacity,
+    _fabric,
+    _hosts,
+    _lustre,
+    _monitoring,
+    _site_rules,
+    _slowdowns,
+)
 from spiderops.alerts.models import Evaluation
 from spiderops.alerts.results import RANKS, Problem
 from spiderops.alerts.rules import Check, Rule
@@ -12,7 +22,7 @@ from spiderops.site import Site
 
 CHECKS: dict[str, Check] = {
     check.name: check
-    for subject in (_analysis, _lustre, _arrays, _hosts, _fabric, _capacity, _site_rules, _monitoring)
+    for subject in (_analysis, _lustre, _slowdowns, _arrays, _hosts, _fabric, _capacity, _site_rules, _monitoring)
     for check in subject.CHECKS
 }
 RULES: dict[str, Rule] = {rule.name: rule for check in CHECKS.values() for rule in check.rules}

@@ -1,0 +1,4 @@
+from collectors.formats import Format
+from collectors.sources import ServerSource
+
+SERVER_SOURCES: tuple[ServerSource, ...] = ()

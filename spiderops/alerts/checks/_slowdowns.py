@@ -1,0 +1,3 @@
+from spiderops.alerts.rules import Check
+
+CHECKS: tuple[Check, ...] = ()

@@ -1,0 +1,1 @@
+"""Which OSTs a new job or file should use."""

@@ -1,0 +1,1 @@
+"""The bursts of I/O that an application's runs share."""

@@ -1,0 +1,1 @@
+"""Which jobs slow a file system down, and how."""

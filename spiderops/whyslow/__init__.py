@@ -1,0 +1,1 @@
+"""The likely reasons why a file system was slow."""

@@ -1,0 +1,1 @@
+"""Jobs: what each did, and whose it is."""
