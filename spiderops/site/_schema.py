@@ -61,6 +61,8 @@ class Retention(Section):
     five_minute: Duration = 30 * _DAY
     hourly: Duration = 5 * 365 * _DAY
     logs: Duration = 30 * _DAY
+    #: Whose each job was, counted from its end.
+    job_list: Duration = 400 * _DAY
 
     @model_validator(mode="after")
     def _in_order(self) -> Self:
