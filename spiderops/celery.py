@@ -27,6 +27,8 @@ _PERIOD_SECONDS = {
     "spiderops.reports.tasks.weekly_report": 300,
     "spiderops.slowdisks.tasks.bin_components": 3600,
     "spiderops.slowdisks.tasks.track_replacements": 60,
+    "spiderops.workload.tasks.expire_history": 600,
+    "spiderops.workload.tasks.roll_up_history": 60,
 }
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "spiderops.settings")

@@ -11,15 +11,30 @@ from collections.abc import Iterable
 from collectors.lustre._counters import total_operations
 from collectors.records import Record, Value
 
-_MAX_ROWS = 40_000
+_MAX_ROWS = 250_000
 _ACTIVITY = ["read_bytes", "write_bytes", "ops"]
+#: Lustre's operations, by the column that adds them up.
+_OPERATIONS = {
+    "read_ops": ("read",),
+    "write_ops": ("write",),
+    "open_ops": ("open",),
+    "close_ops": ("close",),
+    "create_ops": ("mknod", "mkdir", "link", "create"),
+    "unlink_ops": ("unlink", "rmdir", "destroy"),
+    "getattr_ops": ("getattr", "getxattr", "statfs"),
+    "setattr_ops": ("setattr", "setxattr", "punch"),
+    "rename_ops": ("rename",),
+    "sync_ops": ("sync",),
+}
+_JOB_COLUMNS = [*_ACTIVITY, *_OPERATIONS]
+_PLACES = {f"{name}_ops": _JOB_COLUMNS.index(column) for column, names in _OPERATIONS.items() for name in names}
 
 
 class Tallies:
     def __init__(self) -> None:
         #: By the table's name, what it is of, and that one's name.
         self._tables: dict[tuple[str, str, str], dict[str, list[int]]] = defaultdict(dict)
-        self._columns: dict[str, list[str]] = {"jobs": _ACTIVITY, "clients": _ACTIVITY}
+        self._columns: dict[str, list[str]] = {"jobs": _JOB_COLUMNS, "clients": _ACTIVITY}
         self._epochs: dict[str, str | None] = {}
 
     def expect_jobs(self, target: str) -> None:
@@ -30,8 +45,8 @@ class Tallies:
         for record in records:
             names, values = record.id, record.values
             if record.kind == "job" and "target" in names and "incomplete" not in values:
-                values["ops"] = total_operations(values)
-                self._put(("jobs", "target", str(names["target"])), names["job"], values)
+                if amounts := _job_amounts(values):
+                    self._tables["jobs", "target", str(names["target"])][str(names["job"])[:200]] = amounts
             elif record.kind == "export" and "target" not in names:
                 self._epochs["clients"] = record.epoch
                 self._put(("clients", "", ""), names["nid"], values)
@@ -60,6 +75,17 @@ class Tallies:
         amounts = [amount for column in columns if isinstance(amount := values.get(column), int)]
         if len(amounts) == len(columns):
             self._tables[key][str(name)[:200]] = amounts
+
+
+def _job_amounts(values: dict[str, Value]) -> list[int] | None:
+    read, written = values.get("read_bytes"), values.get("write_bytes")
+    if not (isinstance(read, int) and isinstance(written, int)):
+        return None
+    amounts = [read, written, total_operations(values)] + [0] * len(_OPERATIONS)
+    for name, value in values.items():
+        if (place := _PLACES.get(name)) and isinstance(value, int):
+            amounts[place] += value
+    return amounts
 
 
 def _heaviest(rows: dict[str, list[int]]) -> dict[str, list[int]]:

@@ -1,4 +1,3 @@
-from collectors.formats import Format
 from collectors.sources import ServerSource
 
 SERVER_SOURCES: tuple[ServerSource, ...] = ()

@@ -7,7 +7,7 @@ from functools import partial
 from django.db import transaction
 
 from spiderops.metrics import partitions
-from spiderops.metrics.families import FAMILIES, TIERS, Family
+from spiderops.metrics.families import FAMILIES, TIERS
 from spiderops.metrics.models import DirtyBucket, TimeTable
 from spiderops.metrics.rollups import lock_tiers
 from spiderops.site import Site
@@ -22,7 +22,7 @@ def expire_samples(site: Site, now: datetime) -> None:
                 if not lock_tiers(family, wait=False):
                     continue
                 cutoff = now - timedelta(seconds=getattr(site.retention, tier.name))
-                expire(family.table(tier), cutoff, partial(_awaits_rollup, family))
+                expire(family.table(tier), cutoff, partial(awaits_rollup, family.name))
                 partitions.compress_before(family.table(tier), now - timedelta(days=1))
 
 
@@ -43,5 +43,5 @@ def expire(table: str, cutoff: datetime, is_needed: Callable[[datetime], bool]) 
         entry.save()
 
 
-def _awaits_rollup(family: Family, before: datetime) -> bool:
-    return DirtyBucket.objects.filter(family=family.name, start__lt=before).exists()
+def awaits_rollup(family: str, before: datetime) -> bool:
+    return DirtyBucket.objects.filter(family=family, start__lt=before).exists()

@@ -5,16 +5,18 @@ Each poll replaces its table, so the space taken does not grow with time.
 
 import heapq
 import json
-from collections.abc import Callable, Sequence
+import operator
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any, cast
+from itertools import filterfalse
+from typing import Any, NamedTuple, cast
 
 from collectors.records import Record
 from spiderops.sql import execute
 from spiderops.times import from_epoch
 
-__all__ = ["OwnerQuota", "Summary", "owner_quota", "store_tallies", "summaries"]
+__all__ = ["Growth", "OwnerQuota", "Summary", "owner_quota", "store_tallies", "summaries"]
 
 _HEAVIEST = 10
 # The others hold amounts, not counters.
@@ -22,7 +24,26 @@ _COUNTING = ("jobs", "clients")
 # Past this, what happened since the baseline says little about now.
 _MAX_GAP_SECONDS = 3600
 
+# Bytes and bytes and a count, as a summary takes them. Jobs have more columns after these.
+_SUMMARISED = 3
+
 _Rows = dict[str, list[float]]
+
+
+@dataclass(frozen=True)
+class Growth:
+    """What everyone who was active did on one target or server, between two polls."""
+
+    #: `jobs` or `clients`.
+    table: str
+    component_id: int
+    #: The names of the targets on which it was done.
+    targets: list[str]
+    #: Epoch seconds.
+    end: float
+    seconds: float
+    columns: list[str]
+    rows: _Rows
 
 
 @dataclass(frozen=True)
@@ -55,27 +76,28 @@ class OwnerQuota:
     read_at: datetime | None
 
 
-def store_tallies(tallies: Sequence[tuple[int, Record]], host_id: int, source_id: int, time: float) -> None:
+def store_tallies(tallies: Sequence[tuple[int, Record]], host_id: int, source_id: int, time: float) -> list[Growth]:
     """Take in the tables of one poll, each with its component. The server gets the sums of its targets' jobs."""
-    on_host: _Rows = {}
-    intervals = []
-    job_columns: list[str] = []
+    baselines = _baselines([number for number, record in tallies if record.id["table"] in _COUNTING], source_id, time)
+    growths, tables = [], {}
     for component_id, record in tallies:
         table, columns = str(record.id["table"]), cast(list[str], record.values["columns"])
-        cells = (row.split(" ", len(columns)) for row in cast(list[str], record.values["rows"]))
-        rows: _Rows = {name: [int(each) for each in amounts] for *amounts, name in cells}
-        summary = _summary(rows, columns, None) if table.endswith("_usage") else None
-        if table in _COUNTING and (found := _rates(component_id, record, rows, source_id, time)):
-            summary = _summary(found[0], columns, found[1])
-            if table == "jobs":
-                intervals.append(found[1])
-                for job, rates in found[0].items():
-                    on_host[job] = [a + b for a, b in zip(rates, on_host.get(job, [0] * len(rates)), strict=True)]
-        job_columns = columns if table == "jobs" else job_columns
-        _save(component_id, table, source_id, time, record.epoch, bool(record.values["whole"]), columns, rows, summary)
-    if job_columns:
-        summary = _summary(on_host, job_columns, max(intervals)) if intervals else None
-        _save(host_id, "jobs", source_id, time, None, False, job_columns, {}, summary)
+        lines, summary = cast(list[str], record.values["rows"]), None
+        rows: _Rows | list[str] = lines
+        if table not in _COUNTING:
+            rows = _parsed(lines, len(columns))
+            summary = _summary(rows, columns, None) if table.endswith("_usage") else None
+        elif (before := baselines.get((component_id, table))) and before[:2] == (record.epoch, columns):
+            targets = str(record.id.get("target") or record.epoch or "").split()
+            grown = _grown(before.lines, lines, len(columns), before.whole)
+            growths.append(Growth(table, component_id, targets, time, before.seconds, columns, grown))
+            summary = _rates_summary(growths[-1:])
+        tables[component_id, table] = (record.epoch, bool(record.values["whole"]), columns, rows, summary)
+    if any(table == "jobs" for _, table in tables):
+        on_host = [each for each in growths if each.table == "jobs"]
+        tables[host_id, "jobs"] = (None, False, [], [], _rates_summary(on_host) if on_host else None)
+    _save(tables, source_id, time)
+    return growths
 
 
 def summaries(component_id: int) -> list[Summary]:
@@ -121,26 +143,54 @@ def owner_quota(filesystem: str, type_: str, owner: int) -> OwnerQuota:
     )
 
 
-def _rates(component_id: int, record: Record, rows: _Rows, source_id: int, time: float) -> tuple[_Rows, float] | None:
-    """Those of everyone active since the stored table, and the seconds since. Counters restart at a failover."""
+class _Baseline(NamedTuple):
+    epoch: str | None
+    columns: list[str]
+    lines: list[str]
+    whole: bool
+    seconds: float
+
+
+def _baselines(component_ids: list[int], source_id: int, time: float) -> dict[tuple[int, str], _Baseline]:
+    """Only those from the same server: counters restart at a failover."""
     stored = execute(
-        "SELECT rows, whole, %s - extract(epoch FROM read_at)::float8 FROM metrics_tally "
-        "WHERE component_id = %s AND name = %s AND source_id = %s AND epoch IS NOT DISTINCT FROM %s "
-        "AND columns = %s::jsonb",
-        [time, component_id, record.id["table"], source_id, record.epoch, json.dumps(record.values["columns"])],
+        "SELECT component_id, name, epoch, columns, rows, whole, %s - extract(epoch FROM read_at)::float8 "
+        "FROM metrics_tally WHERE component_id = ANY(%s::int[]) AND source_id = %s AND jsonb_typeof(rows) = 'array'",
+        [time, component_ids, source_id],
     )
-    if not stored or not 0 < stored[0][2] <= _MAX_GAP_SECONDS:
-        return None
-    before, was_whole, seconds = json.loads(stored[0][0]), *stored[0][1:]
-    rates: _Rows = {}
-    for name, amounts in rows.items():
+    return {
+        (number, table): _Baseline(epoch, json.loads(columns), json.loads(lines), whole, seconds)
+        for number, table, epoch, columns, lines, whole, seconds in stored
+        if 0 < seconds <= _MAX_GAP_SECONDS
+    }
+
+
+def _parsed(lines: Iterable[str], width: int) -> _Rows:
+    return {name: list(map(int, amounts)) for *amounts, name in (line.split(" ", width) for line in lines)}
+
+
+def _grown(earlier_lines: list[str], lines: list[str], width: int, was_whole: bool) -> _Rows:
+    # Most lines are those of idle jobs, and have not changed.
+    idle = set(earlier_lines).intersection(lines)
+    before, now = (_parsed(filterfalse(idle.__contains__, each), width) for each in (earlier_lines, lines))
+    grown: _Rows = {}
+    for name, amounts in now.items():
+        if earlier := before.get(name):
+            amounts = list(map(operator.sub, amounts, earlier))
         # One that a whole table lacked has done all its work since.
-        earlier = before.get(name, [0] * len(amounts) if was_whole else amounts)
-        if earlier != amounts:
-            growth = [(new - old) / seconds for old, new in zip(earlier, amounts, strict=True)]
-            if min(growth) >= 0:
-                rates[name] = growth
-    return rates, seconds
+        if (earlier or was_whole) and min(amounts) >= 0 and any(amounts):
+            grown[name] = amounts
+    return grown
+
+
+def _rates_summary(growths: list[Growth]) -> dict[str, Any]:
+    rates: _Rows = {}
+    for growth in growths:
+        for name, amounts in growth.rows.items():
+            summed = rates.setdefault(name, [0] * _SUMMARISED)
+            for place in range(_SUMMARISED):
+                summed[place] += amounts[place] / growth.seconds
+    return _summary(rates, growths[0].columns[:_SUMMARISED], max(each.seconds for each in growths))
 
 
 def _summary(rows: _Rows, columns: list[str], seconds: float | None) -> dict[str, Any]:
@@ -157,25 +207,16 @@ def _summary(rows: _Rows, columns: list[str], seconds: float | None) -> dict[str
     }
 
 
-def _save(
-    component_id: int,
-    table: str,
-    source_id: int,
-    time: float,
-    epoch: str | None,
-    whole: bool,
-    columns: list[str],
-    rows: _Rows,
-    summary: dict[str, Any] | None,
-) -> None:
-    documents = [json.dumps(columns), json.dumps(rows), json.dumps(summary) if summary else None]
+def _save(tables: Mapping[tuple[int, str], tuple[Any, ...]], source_id: int, time: float) -> None:
+    """Each table is its epoch, whether it is whole, its columns, its rows and its summary."""
     execute(
         """
         INSERT INTO metrics_tally (component_id, name, source_id, read_at, epoch, whole, columns, rows, summary)
-        VALUES (%s, %s, %s, %s, %s, %s, %s, %s, %s)
+        SELECT (r->>0)::int, r->>1, %s, %s, r->>2, (r->3)::bool, r->4, r->5, nullif(r->6, 'null')
+        FROM jsonb_array_elements(%s) AS r
         ON CONFLICT (component_id, name) DO UPDATE SET
             source_id = excluded.source_id, read_at = excluded.read_at, epoch = excluded.epoch, whole = excluded.whole,
             columns = excluded.columns, rows = excluded.rows, summary = excluded.summary
         """,
-        [component_id, table, source_id, from_epoch(time), epoch, whole, *documents],
+        [source_id, from_epoch(time), json.dumps([(*key, *tables[key]) for key in sorted(tables)])],
     )

@@ -16,12 +16,13 @@ from spiderops.inventory.models import Source
 from spiderops.metrics.families import FAMILIES
 from spiderops.metrics.intervals import Snapshot, interval, is_repeat
 from spiderops.metrics.store import write_samples
-from spiderops.metrics.tallies import store_tallies
+from spiderops.metrics.tallies import Growth, store_tallies
 from spiderops.polling import _targets
 from spiderops.polling._readings import Readings, StoredReading
 from spiderops.polling.batch import Batch
 from spiderops.sql import execute
 from spiderops.times import from_epoch
+from spiderops.workload import intake
 
 __all__ = ["Outcome", "commit"]
 
@@ -61,10 +62,12 @@ def commit(batches: Sequence[Batch], *, poller: str | None) -> Outcome:
     ids = {discovery.id_of(description) for pairs in described for _, description in pairs}
     readings = Readings(ids, {source.id for _, source in accepted})
     writer = _Writer(discovery, readings, saved=poller is None)
+    growths: list[Growth] = []
     for (batch, source), pairs in zip(accepted, described, strict=True):
         writer.add(batch, source, [pair for pair in pairs if pair[0].kind != "tally"])
         if tallies := [(discovery.id_of(its), record) for record, its in pairs if record.kind == "tally"]:
-            store_tallies(tallies, discovery.id_of(node_description("host", batch.node)), source.id, batch.time)
+            host_id = discovery.id_of(node_description("host", batch.node))
+            growths += store_tallies(tallies, host_id, source.id, batch.time)
     discovery.save()
     for batch, _ in accepted:
         _targets.expect_registered(batch)
@@ -72,6 +75,7 @@ def commit(batches: Sequence[Batch], *, poller: str | None) -> Outcome:
     # Always in one order, so that two pollers cannot wait for each other's new partitions.
     for name in sorted(writer.rows):
         write_samples(FAMILIES[name], writer.rows[name])
+    intake.take([(batch.time, batch.records) for batch, _ in accepted], growths)
     _save_health(accepted)
     writer.outcome.batches, writer.outcome.components = len(accepted), len(ids)
     return writer.outcome

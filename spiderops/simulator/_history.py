@@ -21,6 +21,7 @@ from spiderops.metrics.rollups import lock_tiers, roll_into, roll_up
 from spiderops.reports.weekly import make_report
 from spiderops.simulator import _layout
 from spiderops.simulator._capacity import write_capacity
+from spiderops.simulator._job_history import write_job_history
 from spiderops.simulator._model import Model
 from spiderops.simulator._setup import prepared_layout
 from spiderops.simulator._surveys import write_surveys
@@ -54,6 +55,7 @@ def write_history(folder: Path) -> None:
         known = dict(Component.objects.filter(kind__in=family.kinds).values_list("key", "id"))
         _write_family(model, family, np.array([known.get(key, 0) for key in keys]), end)
     roll_up()
+    write_job_history(model, *_tier_starts(end), end)
     link_targets_to_volumes()
     site, now = current_site(), timezone.now()
     # Earlier days give the report its trend. For the large site they would take minutes.
@@ -64,6 +66,12 @@ def write_history(folder: Path) -> None:
     make_report(site, now)
     write_surveys(model)
     (folder / "history-written").touch()
+
+
+def _tier_starts(end: float) -> tuple[int, int, int]:
+    """Of the hourly rows, those of 5 minutes, and the raw ones."""
+    raw_from = int(end // _HOUR - 1) * _HOUR
+    return raw_from - 7 * _DAY, raw_from - _DAY, raw_from
 
 
 def _wait_for_discovery() -> None:
@@ -123,8 +131,7 @@ def _write_family(model: Model, family: Family, ids: NDArray[np.int64], end: flo
 @transaction.atomic
 def _fill(model: Model, family: Family, ids: NDArray[np.int64], end: float) -> None:
     polling = current_site().polling
-    raw_from = int(end // _HOUR - 1) * _HOUR
-    fine_from, first = raw_from - _DAY, raw_from - 7 * _DAY
+    first, fine_from, raw_from = _tier_starts(end)
     if execute(f"SELECT 1 FROM {family.table(HOURLY)} WHERE time = %s LIMIT 1", [from_epoch(first)]):
         return
     lock_tiers(family)

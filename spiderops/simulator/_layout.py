@@ -22,6 +22,8 @@ class Layout:
     oss_per_array: int
     router_count: int
     client_count: int
+    #: About how many run at a time.
+    job_count: int = 60
 
     @property
     def ost_count(self) -> int:
@@ -128,6 +130,12 @@ def _numbered(prefix: str, count: int) -> list[str]:
 LAYOUTS = {
     "small": Layout("small", array_count=4, groups_per_array=12, oss_per_array=2, router_count=4, client_count=200),
     "spider2": Layout(
-        "spider2", array_count=36, groups_per_array=56, oss_per_array=8, router_count=440, client_count=18_688
+        "spider2",
+        array_count=36,
+        groups_per_array=56,
+        oss_per_array=8,
+        router_count=440,
+        client_count=18_688,
+        job_count=1000,
     ),
 }

@@ -138,7 +138,7 @@ def sources(layout: Layout, host: int) -> list[str]:
     """What the site file asks of this host."""
     is_server = host < len(layout.servers)
     if layout.name != "small":
-        return ["lustre", "lustre-detail"] if is_server else ["lustre"]
+        return ["lustre", "lustre-detail", "lustre-jobs"] if is_server else ["lustre"]
     if not is_server:
         return ["lustre", "lustre-detail", "lnet"]
     client = ["lustre-client"] if host >= len(layout.oss) else []

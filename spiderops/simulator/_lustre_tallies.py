@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from spiderops.simulator._lustre_text import CLIENT_NETWORK, target_prefix
 from spiderops.simulator._world import World
 
-_JOBS = (*(str(4_810_000 + 137 * number) for number in range(13)), "rsync.1007", "kworker/86:1.0")
 _USERS = range(1001, 1025)
 
 
@@ -17,15 +16,15 @@ def _shares(count: int, turn: int) -> list[float]:
 
 def jobs(world: World, host: int) -> Iterator[str]:
     for target in world.targets_on(host):
-        counters = world.target_counters(target)
         yield f"{target_prefix(world.layout, target)}.job_stats=\njob_stats:"
-        for job, share in zip(_JOBS, _shares(len(_JOBS), target // 4), strict=True):
+        for job, counters in world.job_counters(target).items():
             yield f"- job_id: {job}"
             for way in ("read", "write"):
-                count, total = (int(counters.get(f"{way}_{unit}", 0) * share) for unit in ("ops", "bytes"))
-                yield f"{way}_bytes:{{samples:{count},unit:bytes,sum:{total * bool(count)}}}"
-            for name in ("open", "close", "getattr", "setattr", "mknod", "unlink"):
-                if count := int(counters.get(f"{name}_ops", 0) * share):
+                count, total = (round(counters.get(f"{way}_{unit}", 0)) for unit in ("ops", "bytes"))
+                yield f"{way}_bytes:{{samples:{max(count, bool(total))},unit:bytes,sum:{total}}}"
+            for column, amount in counters.items():
+                if column.endswith("_ops") and column not in ("read_ops", "write_ops") and (count := round(amount)):
+                    name = "punch" if column == "other_ops" else column.removesuffix("_ops")
                     yield f"{name}:{{samples:{count},unit:usecs,sum:{count * 45}}}"
 
 

@@ -16,8 +16,8 @@ MDT_BYTES = 2 * 10**12
 _REQUEST_BYTES = 2**20
 _DATA_DISKS = 8
 _DISK_SECONDS = {"read": 0.0065, "write": 0.0052}
-_METADATA_MIX = {"open": 0.31, "close": 0.29, "getattr": 0.24, "setattr": 0.05, "mknod": 0.04, "unlink": 0.03}
-_METADATA_MIX |= {
+METADATA_MIX = {"open": 0.31, "close": 0.29, "getattr": 0.24, "setattr": 0.05, "mknod": 0.04, "unlink": 0.03}
+METADATA_MIX |= {
     "getxattr": 0.02,
     "statfs": 0.01,
     "mkdir": 0.004,
@@ -35,7 +35,7 @@ class Model:
 
     def __init__(self, layout: Layout, seed: int = 2013) -> None:
         self.layout = layout
-        self._workload = Workload(layout, seed)
+        self.workload = Workload(layout, seed)
         self._noise = np.random.default_rng()
         random = np.random.default_rng([seed, 0])
         self._disk_speeds = random.normal(1, 0.008, layout.disk_count)
@@ -63,9 +63,9 @@ class Model:
         owners = np.array(layout.homes) if owners is None else owners
         working = np.ones(len(layout.targets))
         working[stalled or []] = 0
-        read, write, metadata = self._workload.demand(start, end)
+        read, write, metadata = self.workload.demand(start, end)
         # Parts of a group share its load, so a busy group is slower as a whole.
-        slowness = (1 + (read + write) / seconds / 4e9) * self._workload.straggling(start, end)
+        slowness = (1 + (read + write) / seconds / 4e9) * self.workload.straggling(start, end)
         ost: dict[str, Floats] = {}
         disk: dict[str, Floats] = {}
         volume: dict[str, Floats] = {}
@@ -80,7 +80,7 @@ class Model:
             ost |= _io(way, requests, _REQUEST_BYTES, stripe * 1.1)
         ost["other_ops"] = ost["write_ops"] * 0.02
         metadata = metadata * working[osts:] * self._jitter(len(FILESYSTEMS), 0.2, seconds)
-        mdt = {f"{name}_ops": metadata * share for name, share in _METADATA_MIX.items()} | {"ops": metadata}
+        mdt = {f"{name}_ops": metadata * share for name, share in METADATA_MIX.items()} | {"ops": metadata}
         controllers = np.arange(osts) // layout.groups_per_array * 2 + np.arange(osts) % 2
         return {
             "ost": ost,

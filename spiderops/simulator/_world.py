@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from spiderops.simulator._faults import Fault, NewDisk, new_disks, present_serials
+from spiderops.simulator._jobs import Jobs, Ledger
 from spiderops.simulator._model import Model
 from spiderops.simulator._sfa_meters import SfaMeters
 
@@ -22,6 +23,10 @@ class Mount:
     recovers_until: float = 0
     #: The target's totals when it was mounted. Lustre's counters start from zero at each mount.
     offsets: dict[str, float] = field(default_factory=dict)
+    ledger: Ledger = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.ledger = Ledger(self.since)
 
 
 class World:
@@ -29,6 +34,7 @@ class World:
 
     def __init__(self, model: Model, now: float) -> None:
         self.model, self.layout = model, model.layout
+        self.jobs = Jobs(self.layout, model.workload)
         self.lock = threading.Lock()
         self.started = self.now = now - 1
         #: Those that are active.
@@ -72,6 +78,13 @@ class World:
     def target_counters(self, target: int) -> dict[str, float]:
         offsets = self.mounts[target].offsets
         return {name: total - offsets.get(name, 0) for name, total in self._target_totals(target).items()}
+
+    def job_counters(self, target: int) -> dict[str, dict[str, float]]:
+        ledger = self.mounts[target].ledger
+        if self.now > ledger.settled_at:
+            (demand,) = self.jobs.demand([target], max(ledger.settled_at, self.now - 3600), self.now)
+            ledger.settle(self.target_counters(target), demand, self.now, target >= self.layout.ost_count)
+        return ledger.counters
 
     def disk_counters(self, disk: int) -> dict[str, float]:
         offsets = self._disk_offsets.get(disk, {})

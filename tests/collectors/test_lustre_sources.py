@@ -44,7 +44,7 @@ def lctl(tmp_path):
 def table(report, name, **names):
     (record,) = [each for each in report.records if each.id == {"table": name, **names}]
     cells = (row.split(" ", len(record.values["columns"])) for row in record.values["rows"])
-    return {name: list(map(int, amounts)) for *amounts, name in cells}
+    return {name: list(map(int, amounts[:3])) for *amounts, name in cells}
 
 
 def activity(record):
