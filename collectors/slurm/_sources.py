@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from collectors.records import CollectionError, Report
+from collectors.records import CollectionError, Record, Report
 from collectors.slurm._lists import parse_job_list
 from collectors.sources import ServerSource
 from collectors.transports import CommandResult
@@ -25,7 +25,7 @@ _FIELDS = {
 _ENDED = "BF,CA,CD,DL,F,NF,OOM,PR,TO"
 # slurmctld remembers a job for five minutes after its end, so even the shortest are seen.
 _SQUEUE = (
-    f'echo "{"${d}".join(_FIELDS)}"; '
+    f'uname -n; echo "{"${d}".join(_FIELDS)}"; '
     f'squeue --all --local --noheader --states=R,S,ST,CG,{_ENDED} --format="{"${d}".join(_FIELDS.values())}"'
 )
 _SACCT = (
@@ -43,8 +43,9 @@ def _parse(program: str, result: CommandResult) -> Report:
     report = parse_job_list(result.stdout, program)
     if complaint:
         report.warn(program, None, complaint)
-    if not report.notices:
-        report.complete.add(program)
+    if program == "squeue" and not report.notices:
+        # It says that the list is whole, so that the jobs which this host listed before and does not now have ended.
+        report.records.append(Record("job_queue", "slurm", {"host": result.stdout.partition("\n")[0][:253]}))
     return report
 
 

@@ -36,11 +36,11 @@ class Stored:
 
 
 @transaction.atomic
-def store_runs(
-    records: Sequence[Record], time: datetime, zone: str, *, queue: str | None = None, whole: bool = False
-) -> Stored:
-    """`queue` is the host whose `squeue` gave them. If that list is `whole`, the jobs that it lacks have ended."""
+def store_runs(records: Sequence[Record], time: datetime, zone: str) -> Stored:
+    """With a `job_queue` record among them, the jobs that its host listed before and does not now have ended."""
     lock("job list")
+    queue = next((str(record.id["host"]) for record in records if record.kind == "job_queue"), None)
+    records = [record for record in records if record.kind == "job_run"]
     stored, known = Stored(), defaultdict(list)
     names = list({str(name) for record in records for name in record.id.values()})
     for run in Run.objects.filter(Q(job__in=names) | Q(label__in=names)).order_by("id"):
@@ -65,7 +65,7 @@ def store_runs(
         changed.values(), 2000, update_conflicts=True, update_fields=[*_TOLD, "listed_at"], unique_fields=["id"]
     )
     Run.objects.filter(pk__in=list(seen), end=None, listed_at__lt=time).update(listed_at=time)
-    if queue and whole:
+    if queue:
         _end_absent(queue, time)
     stored.added, stored.updated = len(new), len(changed)
     return stored

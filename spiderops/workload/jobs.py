@@ -1,7 +1,7 @@
 """Whose a job is, and where and when it ran."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from datetime import datetime, timedelta
 
 from django.db.models import F, Q
@@ -42,6 +42,8 @@ class JobInfo:
     by_client: bool = False
     #: Some of that is an estimate, since other jobs had the same nodes.
     shared_nodes: bool = False
+    #: How old its state is.
+    listed_at: datetime | None = None
 
 
 def describe(ids: Collection[str], at: datetime, *, since: datetime | None = None) -> dict[str, JobInfo]:
@@ -62,7 +64,7 @@ def describe(ids: Collection[str], at: datetime, *, since: datetime | None = Non
     latest = {name: run for run in ordered for name in (run.label, run.job)}
     found = {each: latest.get(each) or latest.get(its.job) for each, its in parts.items()}
     users = _user_names({its.uid for each, its in parts.items() if its.uid is not None and not found[each]})
-    return {each: info_of(run) if run else _unlisted(each, parts[each], users) for each, run in found.items()}
+    return {each: _info(run) if run else _unlisted(each, parts[each], users) for each, run in found.items()}
 
 
 def runs(name: str | None = None, user: str | None = None, since: datetime | None = None) -> list[JobInfo]:
@@ -72,13 +74,12 @@ def runs(name: str | None = None, user: str | None = None, since: datetime | Non
     )
     if since:
         chosen = chosen.exclude(end__lt=since)
-    return [info_of(run) for run in chosen.order_by(F("start").desc(nulls_last=True), "-id")[:_MAX_RUNS]][::-1]
+    return [_info(run) for run in chosen.order_by(F("start").desc(nulls_last=True), "-id")[:_MAX_RUNS]][::-1]
 
 
-def info_of(run: Run) -> JobInfo:
+def _info(run: Run) -> JobInfo:
     user = run.user or (None if run.uid is None else f"uid {run.uid}")
-    where_and_when = (run.nodes, run.node_count, run.start, run.end, run.state)
-    return JobInfo(run.job, user, run.account, run.name, *where_and_when, run.label, run.by_client, run.shared_nodes)
+    return JobInfo(run.job, user, *(getattr(run, each.name) for each in fields(JobInfo)[2:]))
 
 
 def _unlisted(job_id: str, parts: IdParts, users: dict[int, str]) -> JobInfo:

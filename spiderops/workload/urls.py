@@ -1,3 +1,5 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+from spiderops.workload import _views
+
+urlpatterns = [path("jobs/job", _views.job, name="job")]

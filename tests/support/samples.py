@@ -60,6 +60,11 @@ ALL |= fabric_samples.ALL
 ALL |= host_samples.ALL
 ALL |= raid_samples.ALL
 ALL["mounts"] = "/dev/mapper/ost3 /srv/ost3 lustre ro,svname=lab-OST0003 0 0\n/dev/sda1 / ext4 rw,relatime 0 0\n"
+ALL["slurm"] = """\
+JobIDRaw|JobID|User|Account|State|Start|End|NodeList|JobName
+815|812_3|ada|fus123|COMPLETED|2026-01-31T14:00:00|2026-01-31T15:30:00|cn[01-04,09]|xgc|restart
+816|816|bilal|cli115|RUNNING|2026-01-31T14:10:00|Unknown|cn05|wrf
+"""
 ALL["push"] = (
     "#spiderops-capture 1 node=oss1\n#source diskstats started=1700000000.0\n"
     + "".join(f"|{line}\n" for line in DISKSTATS.splitlines())

@@ -45,7 +45,7 @@ _NAME = {kind: subject.name for subject in (_lustre, _fabric, _hosts) for kind i
 
 def describe(record: Record, node: str) -> Description | None:
     """None for a record that is not stored as a component."""
-    if record.kind == "job_run":
+    if record.kind in ("job_run", "job_queue"):
         return None
     found: Description | None = _DESCRIBE.get(record.kind, _arrays.describe)(record, node)
     return found
