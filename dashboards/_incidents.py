@@ -53,6 +53,16 @@ BOARD = Board(
             "short",
         ),
         incident_table("Incidents", _SHOWN),
+        table(
+            "Alerts",
+            """
+            SELECT id, raised_at AS "Raised", urgency AS "Urgency", severity AS "Severity", status AS "Status",
+                subject AS "Subject", summary AS "Alert", advice AS "What to do"
+            FROM grafana.alerts WHERE raised_at <= $__timeTo() AND coalesce(resolved_at, now()) >= $__timeFrom()
+            ORDER BY resolved_at IS NOT NULL, raised_at DESC LIMIT 500
+            """,
+            links={"Alert": "${console:raw}/alerts/${__data.fields.id}"},
+        ),
         _counts("Most frequent suspects", "suspect"),
         _counts("By layer", "layer"),
     ],

@@ -1,9 +1,11 @@
-"""Finding a component by whatever was pasted from a log, a label or another tool."""
+"""Finding a component or a job by whatever was pasted from a log, a label or another tool."""
 
 import re
 from dataclasses import dataclass
 
 from spiderops.sql import execute
+from spiderops.workload import finding
+from spiderops.workload.jobs import JobInfo
 
 MAX_LENGTH = 200
 
@@ -58,3 +60,8 @@ def find(text: str, limit: int, offset: int = 0) -> tuple[int, list[SearchHit]]:
     if not rows and offset:
         return find(text, 1)[0], []
     return (rows[0][-1] if rows else 0), [SearchHit(*row[:-1]) for row in rows]
+
+
+def find_jobs(text: str, limit: int) -> list[tuple[JobInfo, str, bool]]:
+    """Each with its page, and whether the text is its id."""
+    return [(job, finding.page_of(job), finding.is_id_of(text, job)) for job in finding.search(text, limit)]

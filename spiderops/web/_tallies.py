@@ -2,10 +2,14 @@
 
 from collections.abc import Mapping
 from typing import Any
+from urllib.parse import urlencode
+
+from django.urls import reverse
 
 from collectors.text import count
 from spiderops.inventory.models import Component
 from spiderops.metrics.tallies import owner_quota, summaries
+from spiderops.workload.jobs import describe
 
 _OWNER_TYPES = ("user", "group", "project")
 _TITLES = {"jobs": ("Busiest jobs", "Job"), "clients": ("Busiest clients", "Client")}
@@ -23,8 +27,10 @@ def tallies(component: Component, query: Mapping[str, str]) -> dict[str, Any]:
     tables = []
     for summary in summaries(component.id):
         keys = [key for key in _HEADINGS if key in summary.others]
-        rows = [(row["name"], row) for row in summary.heaviest]
-        rows += [(f"{summary.other_count:,} others", summary.others)] if summary.other_count else []
+        names = [row["name"] for row in summary.heaviest]
+        jobs = describe(names, summary.read_at) if summary.table == "jobs" else {}
+        rows = [(row["name"], jobs.get(row["name"]), row) for row in summary.heaviest]
+        rows += [(f"{summary.other_count:,} others", None, summary.others)] if summary.other_count else []
         title, first_heading = _TITLES[summary.table]
         tables.append(
             {
@@ -32,7 +38,9 @@ def tallies(component: Component, query: Mapping[str, str]) -> dict[str, Any]:
                 "summary": summary,
                 "first_heading": first_heading,
                 "headings": [_HEADINGS[key] for key in keys],
-                "rows": [(name, [(key, row[key]) for key in keys]) for name, row in rows],
+                "rows": [(name, job, [(key, row[key]) for key in keys]) for name, job, row in rows],
+                "history": summary.seconds
+                and f"{reverse('jobs')}?{urlencode({'group': summary.table, 'where': component.name})}",
             }
         )
     context: dict[str, Any] = {"tables": tables}

@@ -25,6 +25,8 @@ from spiderops.web._time_range import range_of
 _MAX_PROBLEMS = 6
 _MAX_EVENTS = 12
 _MAX_SUGGESTIONS = 8
+_MAX_JOB_SUGGESTIONS = 4
+_MAX_JOBS = 20
 _MAX_NAMES = 64
 # Of more, the first few names are no use.
 _TOO_MANY = 250
@@ -184,16 +186,20 @@ def component_events(request: HttpRequest, component_id: int) -> HttpResponse:
 
 
 def search(request: HttpRequest) -> HttpResponse:
-    """Goes straight to the component where there is no doubt."""
-    text = request.GET.get("q", "").strip()[: _search.MAX_LENGTH]
-    if "suggest" in request.GET:
-        count, hits = _search.find(text, _MAX_SUGGESTIONS)
-        return render(request, "web/_suggestions.html", {"text": text, "count": count, "hits": hits})
-    count, hits = _search.find(text, _ROWS_PER_PAGE)
-    exact = [hit for hit in hits if hit.exact]
-    if (count == 1 or len(exact) == 1) and "all" not in request.GET:
-        return redirect("component", hits[0].id)
-    return render(request, "web/search.html", {"text": text, "count": count, "hits": hits})
+    """Goes straight to the component or job where there is no doubt."""
+    text, suggests = request.GET.get("q", "").strip()[: _search.MAX_LENGTH], "suggest" in request.GET
+    count, hits = _search.find(text, _MAX_SUGGESTIONS if suggests else _ROWS_PER_PAGE)
+    jobs = _search.find_jobs(text, _MAX_JOB_SUGGESTIONS if suggests else _MAX_JOBS)
+    context = {"text": text, "count": count, "hits": hits, "runs": [(job, url) for job, url, _ in jobs]}
+    if suggests:
+        return render(request, "web/_suggestions.html", context)
+    exact, exact_jobs = [hit for hit in hits if hit.exact], [url for _, url, is_exact in jobs if is_exact]
+    if "all" not in request.GET:
+        if len(exact) == 1 or (count == 1 and not jobs):
+            return redirect("component", hits[0].id)
+        if not exact and exact_jobs:
+            return redirect(exact_jobs[0])
+    return render(request, "web/search.html", context)
 
 
 def sources(request: HttpRequest) -> HttpResponse:

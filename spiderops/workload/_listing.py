@@ -78,7 +78,7 @@ def forget_runs(before: datetime) -> None:
 
 
 @lru_cache(maxsize=20_000)
-def _node_set(text: str) -> tuple[str, int]:
+def node_set(text: str) -> tuple[str, int]:
     """Folded, and how many. Raises ValueError."""
     # A few characters can name millions of nodes.
     sizes = (
@@ -118,7 +118,7 @@ def _facts(record: Record, time: datetime, zone: ZoneInfo, warnings: list[str]) 
         del facts["end"]
     if "nodes" in values:
         try:
-            facts["nodes"], facts["node_count"] = _node_set(values["nodes"])
+            facts["nodes"], facts["node_count"] = node_set(values["nodes"])
         except ValueError as error:
             warnings.append(f"job {values['job']}: nodes {excerpt(values['nodes'])}: {str(error)[:120]}")
     return facts

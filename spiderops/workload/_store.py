@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
 from functools import partial
 from itertools import pairwise
+from operator import add
 from typing import Any
 
 from django.db import transaction
@@ -22,6 +23,8 @@ from spiderops.workload.heavy import COLUMNS, heavy_and_rest
 SUBJECTS = ("jobs", "clients")
 RAW_TYPES = {"time": "timestamptz", "component_id": "int4", "filesystem_id": "int4", "seconds": "float4"}
 RAW_TYPES |= {"name": "text"} | dict.fromkeys(COLUMNS, "float8")
+#: The row of a growth that is no one's, and goes to the remainder. No id has a line break.
+REST = "\n"
 
 #: How many names a bucket keeps for each file system by each leading measure. Each operation keeps a tenth of that.
 _KEPT = {FIVE_MINUTE: 500, HOURLY: 250}
@@ -58,7 +61,9 @@ def _rows(growth: Growth, filesystems: dict[str, int]) -> Iterator[tuple[Any, ..
     if on_mdt and "metadata_ops" not in growth.columns:
         for amounts in rows.values():
             amounts[metadata] = amounts[ops] - amounts[reads] - amounts[writes]
+    unnamed = rows.pop(REST, None)
     heavy, rest = heavy_and_rest(rows, on_mdt=on_mdt)
+    rest = list(map(add, rest, unnamed)) if unnamed else rest
     for name, kept in (*heavy.items(), (None, rest)):
         # Most are zero, and NULL takes no space.
         yield (*head, name, *(amount or None for amount in kept))

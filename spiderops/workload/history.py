@@ -68,7 +68,7 @@ def totals(
     end: datetime,
     filesystem_id: int | None = None,
     component_ids: Collection[int] | None = None,
-    name: str | None = None,
+    name: str | Collection[str] | None = None,
 ) -> Totals:
     """Of the polls that ended in the span. Rollups know only file systems, so `component_ids` needs raw samples."""
     pieces = _pieces(subject, start, end, TIERS if component_ids is None else (RAW,))
@@ -81,7 +81,12 @@ def totals(
 
 
 def series(
-    subject: Subject, name: str, start: datetime, end: datetime, step: int, filesystem_id: int | None = None
+    subject: Subject,
+    name: str | Collection[str],
+    start: datetime,
+    end: datetime,
+    step: int,
+    filesystem_id: int | None = None,
 ) -> tuple[int, list[tuple[datetime, Amounts]]]:
     """The step, widened to one that is still kept, and the name's rates in each step in which it was heavy."""
     kept_from = _kept_from(subject)
@@ -142,11 +147,16 @@ def _rows(
     pieces: list[_Piece],
     filesystem_id: int | None,
     component_ids: Collection[int] | None,
-    name: str | None,
+    name: str | Collection[str] | None,
     *more_columns: str,
 ) -> tuple[str, list[Any]]:
     ids = None if component_ids is None else list(component_ids)
-    filters = {"filesystem_id = %s": filesystem_id, "component_id = ANY(%s::int[])": ids, "name = %s": name}
+    names = None if name is None else [name] if isinstance(name, str) else list(name)
+    filters = {
+        "filesystem_id = %s": filesystem_id,
+        "component_id = ANY(%s::int[])": ids,
+        "name = ANY(%s::text[])": names,
+    }
     given = {condition: value for condition, value in filters.items() if value is not None}
     selects = [
         f"SELECT time, {'seconds' if tier is RAW else f'{tier.seconds}::real AS seconds'}, "

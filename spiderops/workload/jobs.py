@@ -1,6 +1,6 @@
 """Whose a job is, and where and when it ran."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, fields
 from datetime import datetime, timedelta
 
@@ -74,7 +74,11 @@ def runs(name: str | None = None, user: str | None = None, since: datetime | Non
     )
     if since:
         chosen = chosen.exclude(end__lt=since)
-    return [_info(run) for run in chosen.order_by(F("start").desc(nulls_last=True), "-id")[:_MAX_RUNS]][::-1]
+    return described_runs(chosen.order_by(F("start").desc(nulls_last=True), "-id")[:_MAX_RUNS])[::-1]
+
+
+def described_runs(rows: Iterable[Run]) -> list[JobInfo]:
+    return list(map(_info, rows))
 
 
 def _info(run: Run) -> JobInfo:

@@ -1,0 +1,95 @@
+from dashboards._board import Board, Panel, chart, choice, chosen, table
+
+_JOB_PAGE = "${console:raw}/jobs/job?id=${__value.text:percentencode}&at=${__to:date:seconds}"
+_BYTES = "read_bytes + write_bytes"
+_AMOUNTS = ("read_bytes", "write_bytes", "metadata_ops")
+_RATES = {"Read": "Bps", "Write": "Bps", "Metadata": "ops", "Share": "percentunit"}
+
+
+def _rows(subject: str) -> str:
+    """Never raw rows: they are one for each target, job and minute."""
+    return f"""WITH chosen AS (
+  SELECT tier, least_step_seconds AS seconds,
+    ceil($__interval_ms / 1000.0 / least_step_seconds) * least_step_seconds * interval '1 second' AS step
+  FROM grafana.workload_tiers
+  WHERE subject = '{subject}' AND kept_from <= $__timeFrom()
+    AND longest_range >= $__timeTo()::timestamptz - $__timeFrom()::timestamptz
+  ORDER BY least_step_seconds LIMIT 1
+), work AS NOT MATERIALIZED (
+  SELECT * FROM grafana.{subject[:-1]}_work
+  WHERE tier = (SELECT tier FROM chosen) AND time <= $__timeTo()
+    AND time >= (SELECT date_bin(seconds * interval '1 second', $__timeFrom()::timestamptz, 'epoch') FROM chosen)
+    AND (filesystem IS NULL OR {chosen("filesystem", "filesystem")})
+)"""
+
+
+def _top_chart(title: str, amount: str, unit: str) -> Panel:
+    """A step that is not over is left out."""
+    return chart(
+        title,
+        f"""{_rows("jobs")}, heaviest AS (
+  SELECT name FROM work WHERE name IS NOT NULL GROUP BY 1 ORDER BY sum({amount}) DESC, 1 LIMIT 9
+), points AS (
+  SELECT date_bin((SELECT step FROM chosen), time, 'epoch') AS time,
+    coalesce(heaviest.name, '(remainder)') AS metric, sum({amount}) AS amount
+  FROM work LEFT JOIN heaviest USING (name) GROUP BY 1, 2
+)
+SELECT time, metric, coalesce(amount, 0) / extract(epoch FROM step)::float8 AS value
+FROM chosen CROSS JOIN (SELECT DISTINCT time FROM points) AS times
+CROSS JOIN (SELECT DISTINCT metric FROM points) AS metrics LEFT JOIN points USING (time, metric)
+WHERE time + step <= now() ORDER BY 1, 2""",
+        unit,
+    )
+
+
+def _ranking(title: str, subject: str, labels: str, amount: str, *, width: int = 24) -> Panel:
+    """In `labels`, `name` is the job's id or the client's NID, and `run` the job's row in the list."""
+    groups = ", ".join(str(position + 1) for position in range(labels.count(" AS ")))
+    listed = """LEFT JOIN (
+  SELECT DISTINCT ON (id) id AS name, user_name, account, job_name, node_count FROM grafana.jobs
+  WHERE coalesce(started_at <= $__timeTo(), true)
+    AND coalesce(ended_at, now()) >= $__timeFrom()::timestamptz - interval '1 hour'
+  ORDER BY id, started_at DESC NULLS LAST
+) AS run USING (name)"""
+    return table(
+        title,
+        f"""{_rows(subject)}, summed AS (
+  SELECT name, {", ".join(f"sum({each}) AS {each}" for each in _AMOUNTS)} FROM work GROUP BY 1
+), span AS (
+  SELECT greatest(extract(epoch FROM least($__timeTo()::timestamptz, now())
+    - date_bin(seconds * interval '1 second', $__timeFrom()::timestamptz, 'epoch')), 1)::float8 AS length FROM chosen
+)
+SELECT {labels},
+  sum({amount}) / nullif(sum(sum({amount})) OVER (), 0) AS "Share",
+  sum(read_bytes / length) AS "Read", sum(write_bytes / length) AS "Write", sum(metadata_ops / length) AS "Metadata"
+FROM summed CROSS JOIN span {listed if subject == "jobs" else ""}
+GROUP BY {groups} ORDER BY "Share" DESC NULLS LAST, 1 LIMIT 50""",
+        width=width,
+        units=_RATES,
+        links={"Job": _JOB_PAGE} if '"Job"' in labels else None,
+    )
+
+
+_JOB = """coalesce(name, '(remainder)') AS "Job", job_name AS "Name", user_name AS "User", account AS "Account",
+  node_count AS "Nodes\""""
+_USER = """coalesce(user_name, '(remainder, and ids that no list has)') AS "User\""""
+_CLIENT = """coalesce(name, '(remainder)') AS "Client\""""
+
+BOARD = Board(
+    "jobs",
+    "Jobs",
+    since="now-6h",
+    variables=[
+        choice("filesystem", "File system", "SELECT name FROM grafana.components WHERE kind = 'filesystem' ORDER BY 1")
+    ],
+    panels=[
+        _top_chart("Bandwidth by job", _BYTES, "Bps"),
+        _top_chart("Metadata operations by job", "metadata_ops", "ops"),
+        _ranking("Top jobs by bandwidth", "jobs", _JOB, _BYTES),
+        _ranking("Top jobs by metadata operations", "jobs", _JOB, "metadata_ops"),
+        _ranking("Top users by bandwidth", "jobs", _USER, _BYTES, width=12),
+        _ranking("Top users by metadata operations", "jobs", _USER, "metadata_ops", width=12),
+        _ranking("Top clients by bandwidth", "clients", _CLIENT, _BYTES, width=12),
+        _ranking("Top clients by metadata operations", "clients", _CLIENT, "metadata_ops", width=12),
+    ],
+)
