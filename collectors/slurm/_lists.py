@@ -15,6 +15,8 @@ _MAX_TITLE_LINES = 20
 _HEAD = 8192
 _POLLS_SEPARATOR = re.compile(r"\|[0-9a-f]{8}\|")
 _RULER = re.compile(r"-+( +-+)+ *")
+# Why a job waits, in place of its nodes: `(ReqNodeNotAvail, May be reserved for other job)`.
+_REASON = re.compile(r" \([^()]*\)$")
 _JSON_KEY = re.compile(r'"(\w+)"\s*:')
 _TELLING = {"user", "account", "nodes", "start"}
 
@@ -115,7 +117,7 @@ def _table_rows(text: str, file: str, report: Report) -> Iterator[_Row]:
 
 
 def _cells(line: str, header: _Header) -> list[str]:
-    cells = line.split(header.separator or None)
+    cells = line.split(header.separator) if header.separator else _REASON.sub(" (reason)", line.rstrip()).split()
     if header.separator in (",", ";", "\t") and '"' in line:
         try:
             cells = next(csv.reader([line], delimiter=header.separator, skipinitialspace=True))

@@ -3,6 +3,7 @@
 import functools
 import json
 import re
+from dataclasses import replace
 from datetime import datetime, timedelta
 from decimal import Decimal
 from pathlib import Path
@@ -11,6 +12,7 @@ import numpy as np
 import psycopg
 import pytest
 
+from spiderops.alerts.models import Alert
 from spiderops.events.store import Lines, LineStore
 from spiderops.events.tasks import correlate
 from spiderops.grafana.reader import set_up_reader
@@ -18,17 +20,21 @@ from spiderops.inventory.models import Component, Source
 from spiderops.metrics.families import FAMILIES, METRICS
 from spiderops.metrics.queries import choose_window, read_series
 from spiderops.metrics.rollups import roll_up
+from spiderops.metrics.tallies import Growth
 from spiderops.polling import _leases
 from spiderops.polling._plan import plan
 from spiderops.polling.commit import commit
 from spiderops.polling.poller import _poll_once
 from spiderops.simulator import _history
 from spiderops.simulator._capacity import write_capacity
+from spiderops.simulator._job_history import write_job_history
 from spiderops.simulator._model import Model
 from spiderops.slowdisks import binning, replacements
 from spiderops.slowdisks.models import SlowPart
 from spiderops.sql import execute
-from tests.support.database import now
+from spiderops.workload._store import write_growths
+from spiderops.workload.tasks import roll_up_history
+from tests.support.database import component, now
 from tests.support.grafana import expand
 
 BOARDS = {file.stem: json.loads(file.read_text()) for file in (Path(__file__).parents[2] / "dashboards/json").iterdir()}
@@ -61,6 +67,13 @@ def demo(db, simulator, monkeypatch):
         if execute("SELECT to_regclass(%s)", [f"grafana.{name}_samples"])[0][0]:
             known = dict(Component.objects.filter(kind__in=FAMILIES[name].kinds).values_list("key", "id"))
             _history._write_family(model, FAMILIES[name], np.array([known.get(key, 0) for key in keys]), end)
+    first = int(end) // 3600 * 3600 - 3 * 3600
+    write_job_history(model, first, first + 3600, int(end) // 300 * 300 - 900, end)
+    clients = Growth(
+        "clients", component("oss1").id, ["atlas1-OST0000"], end - 900, 300, ["write_bytes"], {"7@gni": [9]}
+    )
+    write_growths([clients, replace(clients, targets=["atlas1-MDT0000"], columns=["ops"])])
+    roll_up_history()
     roll_up()
     execute("ANALYZE inventory_component, inventory_link")
     binning.bin_components(simulator.site, now())
@@ -68,6 +81,8 @@ def demo(db, simulator, monkeypatch):
     write_capacity(model, simulator.site, now())
     LineStore(simulator.site).store(Lines(received_at=now().timestamp(), lines=[("oss2", "LustreError: LBUG")]))
     correlate()
+    about = {"rule": "incident", "urgency": "page", "severity": "critical", "summary": "LBUG", "advice": "Reboot it."}
+    Alert.objects.create(key="lbug", subject="oss2", since=now(), raised_at=now(), **about)
     # The simulator has no slow enclosure, and a source takes a minute to go stale.
     SlowPart.objects.create(kind="enclosure", name="ef1/tray1", slower_by=0.2, disks=24)
     Source.objects.filter(node="oss8").update(last_success=now() - timedelta(days=1))
