@@ -52,7 +52,13 @@ def parse_job_list(text: str, file: str) -> Report:
     if len(text) > _MAX_CHARACTERS:
         report.warn(file, None, f"larger than the limit of {_MAX_CHARACTERS // 2**20} MiB for a job list")
         return report
+    seen: set[tuple[str, str]] = set()
     for line, row in (_json_rows if _is_json(text) else _table_rows)(text, file, report):
+        # After job 812, `812.0` is its first step. Without it, it is how a data frame writes 812.
+        for column in row.keys() & {"id", "raw_id"}:
+            if (whole := row[column].strip().removesuffix(".0")).isdigit() and (column, whole) not in seen:
+                row[column] = whole
+            seen.add((column, whole))
         record, problems = run_of(row)
         report.records += [record] if record else []
         for problem in problems:

@@ -47,7 +47,8 @@ def store_runs(records: Sequence[Record], time: datetime, zone: str) -> Stored:
         known[run.job].append(run)
         known[run.label] += [run] if run.label != run.job else []
     before = {run.pk: _told(run) for its_runs in known.values() for run in its_runs}
-    new, seen = [], {}
+    new: list[Run] = []
+    seen: set[int] = set()
     for record in records:
         job, facts = str(record.id["job"]), _facts(record, time, ZoneInfo(zone), stored.warnings)
         same = _same_run(known[job], facts.get("start"), time)
@@ -57,14 +58,14 @@ def store_runs(records: Sequence[Record], time: datetime, zone: str) -> Stored:
             known[job].append(same)
         _update(same, facts | ({"queue": queue} if queue else {}), time)
         _end_earlier(known[job])
-        seen |= {same.pk: same} if same.pk else {}
+        seen |= {same.pk} if same.pk else set()
     changed = {run.pk: run for its in known.values() for run in its if run.pk and _told(run) != before[run.pk]}
     Run.objects.bulk_create(new, batch_size=2000)
     # As an upsert: Django's bulk_update takes seconds for a thousand rows.
     Run.objects.bulk_create(
         changed.values(), 2000, update_conflicts=True, update_fields=[*_TOLD, "listed_at"], unique_fields=["id"]
     )
-    Run.objects.filter(pk__in=list(seen), end=None, listed_at__lt=time).update(listed_at=time)
+    Run.objects.filter(pk__in=seen, end=None, listed_at__lt=time).update(listed_at=time)
     if queue:
         _end_absent(queue, time)
     stored.added, stored.updated = len(new), len(changed)
@@ -105,7 +106,9 @@ def _told(run: Run) -> tuple[object, ...]:
 
 def _facts(record: Record, time: datetime, zone: ZoneInfo, warnings: list[str]) -> dict[str, Any]:
     values: dict[str, Any] = record.values | record.id
-    facts = {name: values[name] for name in ("label", "user", "uid", "account", "name", "state") if name in values}
+    facts: dict[str, Any] = {
+        name: values[name] for name in ("label", "user", "uid", "account", "name", "state") if name in values
+    }
     for name in ("start", "end"):
         if name in values:
             facts[name] = from_epoch(values[name])

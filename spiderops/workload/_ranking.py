@@ -116,7 +116,26 @@ def _over_span(
         start = min(max(start, history._kept_from(subject)[RAW] or start), end)
     pieces = history._pieces(subject, start, end, TIERS if ids is None else (RAW,))
     end = max(end, pieces[-1][2] - timedelta(microseconds=1))
-    return history._rows(subject, pieces, filesystem_id, ids, None), pieces[0][1], end
+    start = min(max(pieces[0][1], _first_read(subject) or start), end)
+    return history._rows(subject, pieces, filesystem_id, ids, None), start, end
+
+
+def _first_read(subject: history.Subject) -> datetime | None:
+    """The time before it is unknown, and must not count as idle in a mean."""
+    firsts = {
+        tier: found[0]
+        for tier in TIERS
+        for found in execute(
+            f"SELECT time - {'seconds' if tier is RAW else 0} * interval '1 s' FROM {table_of(subject, tier)} "
+            "ORDER BY time LIMIT 1"
+        )
+    }
+    first = None
+    for tier, time in firsts.items():
+        # A coarser tier tells more only where it reaches back past the bucket of the finer one's first row.
+        if first is None or time < floor_time(first, tier.seconds):
+            first = time
+    return first
 
 
 def _latest(

@@ -67,7 +67,7 @@ class WorkRanking(Schema):
     end: Time | None = Field(description="For the latest polls, the time of the oldest of them.")
     items: list[RankedWork]
     remainder: Work | None = Field(description="All other work, named or not. Null if nothing was read.")
-    stale_sources: int = Field(0, description="For the latest polls: how many servers' figures are left out.")
+    stale_sources: int = Field(default=0, description="For the latest polls: how many servers' figures are left out.")
 
 
 class Place(Schema):

@@ -121,8 +121,8 @@ def _shown_job(request: HttpRequest) -> JobInfo:
 
 def _question(request: HttpRequest, span: _detail.Span | None = None) -> Question:
     given: dict[str, Any] = request.GET.dict()
-    group = given["group"] if given.get("group") in get_args(Group) else "jobs"
-    by = given["by"] if given.get("by") in MEASURES else "bandwidth"
+    group: Any = given["group"] if given.get("group") in get_args(Group) else "jobs"
+    by: Any = given["by"] if given.get("by") in MEASURES else "bandwidth"
     user = given.get("user", "") if group == "jobs" else ""
     return Question(group, by, span, given.get("where", ""), user, _ROWS_OF_SPAN if span else _ROWS_NOW)
 
@@ -163,6 +163,7 @@ def _table(question: Question) -> dict[str, Any]:
         "ranking": ranking,
         "rows": rows,
         "extra": extra and _LABELS[question.by],
+        "has_jobs": any(item.jobs for item in ranking.items),
         "by_client": any(item.job and item.job.by_client for item in ranking.items),
     }
 

@@ -81,7 +81,7 @@ class _SeriesQuery(Schema):
 
 @router.get("/jobs", response=Page[JobOut])
 def list_jobs(request: HttpRequest, query: Query[_RunsQuery]) -> dict[str, Any]:
-    """Runs from Slurm and from posted lists, the latest first."""
+    """Runs from Slurm and from posted lists: those that run, and then the latest to end."""
     with _refusing_bad_values():
         return page(_matching_runs(query), query, lambda run: described_runs([run])[0])
 
@@ -154,7 +154,7 @@ def _matching_runs(query: _RunsQuery) -> QuerySet[Run]:
         if query.nodes:
             nodes = [query.nodes] if "@" in query.nodes else members(node_set(query.nodes)[0])
             runs &= finding.holding(nodes, start, end)
-    return runs.order_by("-id")
+    return runs.order_by("-listed_at", "-id")
 
 
 def _known_job(job_id: str, at: datetime) -> JobInfo:

@@ -30,7 +30,7 @@ def search(text: str, limit: int) -> list[JobInfo]:
     by_id = described_runs(Run.objects.filter(_by_id(text)).order_by(F("start").desc(nulls_last=True))[:limit])
     if not by_id and is_counted(text):
         by_id = [JobInfo(text, name=parts_of(text).program)]
-    return (by_id + described_runs(matching(text).exclude(_by_id(text)).order_by("-id")[:limit]))[:limit]
+    return (by_id + described_runs(matching(text).exclude(_by_id(text)).order_by("-listed_at", "-id")[:limit]))[:limit]
 
 
 def is_id_of(text: str, job: JobInfo) -> bool:

@@ -21,7 +21,7 @@ from spiderops.workload.heavy import COLUMNS
 __all__ = ["COLUMNS", "Amounts", "Interval", "Subject", "Totals", "intervals", "series", "totals"]
 
 Subject = Literal["jobs", "clients"]
-#: A number for each of `COLUMNS`. A server counts only a client's bytes and `ops`, and on an MDS `metadata_ops`.
+#: A number for each of `COLUMNS`. An OSS counts only a client's bytes and `ops`.
 Amounts = dict[str, float]
 
 _Piece = tuple[Tier, datetime, datetime]

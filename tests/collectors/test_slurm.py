@@ -83,12 +83,16 @@ def test_the_default_formats_of_squeue_and_sacct():
     assert facts(sacct) == ([{"job": "2_1", "account": "phy", "name": "my run", "state": "cancelled"}], [])
 
 
+def test_a_step_is_no_job():
+    assert facts("JobID|User|JobName\n8|ada|wrf\n8.0||orted\n") == ([{"job": "8", "user": "ada", "name": "wrf"}], [])
+
+
 def test_json_and_csv_say_the_same(tmp_path):
     job = {"id": 812, "user": "ada", "name": "a, b", "nodes": ["n1", "n2"], "start": "2026-01-31T15:00:00+01:00"}
     texts = [
         json.dumps([job]),
         json.dumps({"jobs": [job]}, indent=1),
-        'Job ID,User,Name,Nodes,Start\n812,ada,"a, b","n1,n2",1769868000\n',
+        'Job ID,User,Name,Nodes,Start\n812.0,ada,"a, b","n1,n2",1769868000\n',
         'Jobs of today\n"Job ID";"User";"Name";"Nodes";"Start"\n812;ada;a, b;n1 n2;2026-01-31 14:00Z\n;;;;\n',
     ]
     for number, text in enumerate(texts):
