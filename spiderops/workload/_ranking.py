@@ -77,7 +77,7 @@ def rank(question: Question) -> WorkRanking:
             "total": total if question.span else None,
         }
 
-    found.remainder = Work(**work(rest))
+    found.count, found.remainder = len(chosen), Work(**work(rest))
     found.items = [RankedWork(name=name, **work(sums[name])) for name in chosen]
     for item in found.items if question.group == "jobs" else ():
         item.job = JobOut.from_orm(jobs[item.name])

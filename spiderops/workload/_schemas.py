@@ -65,6 +65,7 @@ class WorkRanking(Schema):
     by: Measure
     start: Time | None = Field(description="Null for the latest polls.")
     end: Time | None = Field(description="For the latest polls, the time of the oldest of them.")
+    count: int = Field(default=0, description="Of the items. All others are in the remainder.")
     items: list[RankedWork]
     remainder: Work | None = Field(description="All other work, named or not. Null if nothing was read.")
     stale_sources: int = Field(default=0, description="For the latest polls: how many servers' figures are left out.")
