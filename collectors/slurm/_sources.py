@@ -64,4 +64,4 @@ def _source(name: str, program: str, command: str, lock_path: str, least_interva
 
 
 SQUEUE = _source("slurm", "squeue", _SQUEUE, "/proc/buddyinfo", 60)
-SACCT = _source("slurm-accounting", "sacct", _SACCT, "/proc/softirqs", 600)
+SACCT = _source("slurm-accounting", "sacct", _SACCT, "/proc/sys/kernel/threads-max", 600)
