@@ -29,10 +29,10 @@ BOARD = Board(
         _error_table("Adapters with errors", _PORTS, _ERRORS),
         chart("Traffic", _PORTS.lines({"sent": "sum({transmit_bytes})", "received": "sum({receive_bytes})"}), "binBps"),
         chart("Errors", _PORTS.lines(_ERRORS), "short"),
-        chart("Busiest adapters", _PORTS.lines_by("name", _ALL_BYTES), "binBps"),
+        chart("Busiest adapters", _PORTS.lines_by("name", _ALL_BYTES, among_many=True), "binBps"),
         chart(
             "Most congested adapters",
-            _PORTS.lines_by("name", "sum({transmit_wait})"),
+            _PORTS.lines_by("name", "sum({transmit_wait})", among_many=True),
             "short",
             about="Ticks a second in which a port had data and could not send it.",
         ),
@@ -41,7 +41,11 @@ BOARD = Board(
             _SWITCH_PORTS,
             _ERRORS | {"Adapter's symbol errors": "sum({peer_symbol_errors:total})"},
         ),
-        chart("Busiest switch ports", _SWITCH_PORTS.lines_by("name", _ALL_BYTES), "binBps"),
-        chart("Most congested switch ports", _SWITCH_PORTS.lines_by("name", "sum({transmit_wait})"), "short"),
+        chart("Busiest switch ports", _SWITCH_PORTS.lines_by("name", _ALL_BYTES, among_many=True), "binBps"),
+        chart(
+            "Most congested switch ports",
+            _SWITCH_PORTS.lines_by("name", "sum({transmit_wait})", among_many=True),
+            "short",
+        ),
     ],
 )

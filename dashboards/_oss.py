@@ -21,14 +21,14 @@ BOARD = Board(
         chart("Latency", _OSTS.lines(LATENCY), "s", width=8),
         chart(
             "Busiest servers",
-            _OSTS.lines_by("server", ALL_BYTES),
+            _OSTS.lines_by("server", ALL_BYTES, among_many=True),
             "binBps",
             about="An OST counts for the server that has it now, also before a failover.",
             link=board_link("oss", "oss", "${__field.name}"),
         ),
-        chart("Longest wait for an I/O thread", _SERVICES.lines_by("host", WAIT), "s"),
-        chart("Busiest OSTs", _OSTS.lines_by("name", ALL_BYTES), "binBps"),
-        chart("Slowest OSTs to write to", _OSTS.lines_by("name", LATENCY["write"]), "s"),
+        chart("Longest wait for an I/O thread", _SERVICES.lines_by("host", WAIT, among_many=True), "s"),
+        chart("Busiest OSTs", _OSTS.lines_by("name", ALL_BYTES, among_many=True), "binBps"),
+        chart("Slowest OSTs to write to", _OSTS.lines_by("name", LATENCY["write"], among_many=True), "s"),
         table(
             "OSTs by write latency",
             _OSTS.ranking(_LABELS, {"Write": LATENCY["write"], "Read": LATENCY["read"], "Bandwidth": ALL_BYTES}),

@@ -9,7 +9,7 @@ from ninja.errors import HttpError
 
 from spiderops.inventory import topology
 from spiderops.inventory.models import Component
-from spiderops.metrics import queries
+from spiderops.metrics import _sums, queries
 from spiderops.metrics.families import METRICS, Metric
 from spiderops.rest import Page, Paging, Time, page
 from spiderops.sql import execute
@@ -98,7 +98,8 @@ def query_metric(request: HttpRequest, name: str, query: Query[SeriesQuery]) -> 
     try:
         statistic = queries.choose_statistic(metric, query.statistic)
         ids = _selected(metric, query, combined=bool(query.aggregate))
-        window = _window(metric, query, ids, query.step)
+        is_large_sum = not query.top and _sums.is_large_sum(metric, len(ids), query.aggregate)
+        window = _window(metric, query, ids, query.step, is_large_sum)
         groups = _groups(metric, query, ids, window)
         series = queries.read_series(metric, groups, window, aggregate=query.aggregate or "mean", statistic=statistic)
     except ValueError as error:
@@ -128,7 +129,7 @@ def rank_components(request: HttpRequest, name: str, query: Query[TopQuery]) -> 
     try:
         statistic = queries.choose_statistic(metric, query.statistic)
         ids = _selected(metric, query, combined=False)
-        window = _window(metric, query, ids, None)
+        window = _window(metric, query, ids, None, False)
     except ValueError as error:
         raise HttpError(400, str(error)) from error
     levels, sign = queries.summarise(metric, ids, window, statistic), -1 if query.order == "highest" else 1
@@ -149,7 +150,7 @@ def _heading(metric: Metric, statistic: str, window: queries.Window) -> dict[str
     return {"metric": metric.name, "statistic": statistic, "unit": unit, "start": window.start, "end": window.end}
 
 
-def _window(metric: Metric, query: Selection, ids: list[int], step: str | None) -> queries.Window:
+def _window(metric: Metric, query: Selection, ids: list[int], step: str | None, is_large_sum: bool) -> queries.Window:
     # In steps shorter than the slowest source's interval, a sum would rise and fall with who had reported.
     slowest = execute(
         "SELECT max(interval_seconds) FROM inventory_reading JOIN inventory_source ON id = source_id "
@@ -163,6 +164,7 @@ def _window(metric: Metric, query: Selection, ids: list[int], step: str | None) 
         parse_time(query.end, now),
         parse_duration(step) if step else None,
         slowest[0][0] or 1,
+        is_large_sum=is_large_sum,
     )
 
 

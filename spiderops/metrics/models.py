@@ -21,3 +21,31 @@ class DirtyBucket(models.Model):
 
     family = models.TextField()
     start = models.DateTimeField()
+
+
+class CohortSum(models.Model):
+    """One metric in one step, summed over all the components of one kind and file system."""
+
+    pk = models.CompositePrimaryKey("metric", "step", "time", "cohort")
+    metric = models.TextField()
+    step = models.IntegerField()
+    time = models.DateTimeField()
+    #: The lowest id among the components.
+    cohort = models.IntegerField()
+    #: The sum of their rates or means, and those of the numerators and denominators.
+    level = models.FloatField()
+    top = models.FloatField()
+    bottom = models.FloatField()
+    components = models.IntegerField()
+
+
+class SummedSpan(models.Model):
+    """How far back a family's sums reach."""
+
+    family = models.TextField()
+    step = models.IntegerField()
+    #: None once they reach its oldest row.
+    since = models.DateTimeField(null=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["family", "step"], name="one_summed_span")]

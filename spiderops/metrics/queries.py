@@ -2,13 +2,19 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from typing import Literal
+from functools import partial
+from typing import Any, Literal
 
-from spiderops.metrics.families import RAW, TIERS, Family, Metric, Tier
+from spiderops.metrics import _sums
+from spiderops.metrics._expressions import STATISTICS, as_rolled_up, fraction
+from spiderops.metrics._expressions import Statistic as Statistic
+from spiderops.metrics.families import HOURLY, TIERS, Family, Metric, Tier
+from spiderops.metrics.families.summed import LARGE
 from spiderops.metrics.models import TimeTable
+from spiderops.metrics.spans import INSTANT, split_span
 from spiderops.sql import execute
 from spiderops.times import floor_time
 
@@ -16,13 +22,7 @@ MAX_STEPS = 20_000
 MAX_POINTS = 1_000_000
 
 Aggregate = Literal["sum", "mean", "min", "max"]
-Statistic = Literal["rate", "total", "mean", "min", "max"]
 
-_STATISTICS: dict[str, tuple[Statistic, ...]] = {
-    "counter": ("rate", "total"),
-    "gauge": ("mean", "min", "max"),
-    "ratio": ("mean",),
-}
 _ROUND_STEPS = (1, 2, 5, 10, 30, 60, 120, 300, 600, 1800, 3600, 3 * 3600, 6 * 3600, 86400, 7 * 86400)
 _DEFAULT_STEPS = 400
 
@@ -49,15 +49,25 @@ class Point:
 
 
 def choose_window(
-    family: Family, start: datetime, end: datetime, step: float | None = None, finest_default: float = 1
+    family: Family,
+    start: datetime,
+    end: datetime,
+    step: float | None = None,
+    finest_default: float = 1,
+    *,
+    is_large_sum: bool = False,
 ) -> Window:
-    """The coarsest tier that gives this step. The step is widened if only coarser tiers reach back so far."""
+    """The coarsest tier that gives this step. The step is widened if only coarser tiers reach back so far.
+
+    For a large sum, the default is one of the steps at which sums are stored.
+    """
     if end <= start:
         raise QueryError("start must be before end")
     span = (end - start).total_seconds()
     if step is None:
         wanted = max(span / _DEFAULT_STEPS, finest_default)
-        step = next((each for each in _ROUND_STEPS if each >= wanted), _ROUND_STEPS[-1])
+        steps = [each for each in _ROUND_STEPS if not is_large_sum or each in _sums.STEPS or each > 3600]
+        step = next((each for each in steps if each >= wanted), steps[-1])
     tables = TimeTable.objects.in_bulk([family.table(tier) for tier in TIERS])
     reaching = [tier for tier in TIERS if (tables[family.table(tier)].kept_from or start) <= start] or [TIERS[-1]]
     step = math.ceil(step / reaching[0].seconds) * reaching[0].seconds
@@ -68,7 +78,7 @@ def choose_window(
 
 
 def choose_statistic(metric: Metric, statistic: Statistic | None) -> Statistic:
-    allowed = _STATISTICS[metric.type]
+    allowed = STATISTICS[metric.type]
     if statistic and statistic not in allowed:
         raise QueryError(f"{metric.name} is a {metric.type}, so statistic must be {' or '.join(allowed)}")
     return statistic or allowed[0]
@@ -92,18 +102,42 @@ def read_series(
             f"the answer could hold {points:,.0f} points, and the limit is {MAX_POINTS:,}; "
             "use a longer step, fewer components, top or aggregate"
         )
-    top, bottom = _fraction(metric, window.tier, statistic)
+    # A sample that ends exactly at `end` belongs to the range.
+    start, end = window.start, window.end + INSTANT
+    read = partial(_combined, metric, groups, window, aggregate, statistic)
+    if stored := _sums.read(metric, groups, window.tier, window.step, (start, end), aggregate, statistic):
+        rows = [*read(start, stored.start), *stored.rows, *read(stored.end, end)]
+    else:
+        rows = read(start, end)
+    series: dict[int, list[Point]] = defaultdict(list)
+    for group, time, number, components in rows:
+        series[group].append(Point(time, float(number), components))
+    return dict(sorted(series.items()))
+
+
+def _combined(
+    metric: Metric,
+    groups: Mapping[int, int],
+    window: Window,
+    aggregate: Aggregate,
+    statistic: Statistic,
+    start: datetime,
+    end: datetime,
+) -> list[tuple[Any, ...]]:
+    if start >= end:
+        return []
+    top, bottom = fraction(metric, window.tier, statistic)
     if metric.type == "ratio" and aggregate == "mean":
         value = "sum(top) / sum(bottom)"
     else:
         value = f"{'avg' if aggregate == 'mean' else aggregate}(top / bottom)"
-    rows = execute(
+    return execute(
         f"""
         SELECT series, step, {value}, count(*)
         FROM (
             SELECT date_bin(%(step)s, time, 'epoch') AS step, component_id, {top} AS top, {bottom} AS bottom
             FROM {metric.family.table(window.tier)}
-            WHERE component_id = ANY(%(ids)s::int[]) AND time >= %(start)s AND time < %(end)s
+            WHERE {_among(groups)} AND time >= %(start)s AND time < %(end)s
             GROUP BY 1, 2
         ) AS each
         JOIN unnest(%(ids)s::int[], %(series)s::int[]) AS groups (component_id, series) USING (component_id)
@@ -112,57 +146,29 @@ def read_series(
         """,
         {
             "step": timedelta(seconds=window.step),
-            "start": window.start,
-            # A sample that ends exactly at `end` belongs to the range.
-            "end": window.end + timedelta(microseconds=1),
+            "start": start,
+            "end": end,
             "ids": list(groups),
             "series": list(groups.values()),
         },
     )
-    series: dict[int, list[Point]] = defaultdict(list)
-    for group, time, number, components in rows:
-        series[group].append(Point(time, float(number), components))
-    return dict(series)
+
+
+def _among(ids: Collection[int]) -> str:
+    # Many components have rows on every page, so the sum keeps the planner from going through their index.
+    return f"component_id{' + 0' if len(ids) >= LARGE else ''} = ANY(%(ids)s::int[])"
 
 
 def summarise(metric: Metric, ids: list[int], window: Window, statistic: Statistic | None = None) -> dict[int, float]:
     """One value for each component over the whole window."""
-    top, bottom = _fraction(metric, window.tier, choose_statistic(metric, statistic))
-    rows = execute(
-        f"SELECT component_id, ({top}) / nullif({bottom}, 0) FROM {metric.family.table(window.tier)} "
-        "WHERE component_id = ANY(%s::int[]) AND time BETWEEN %s AND %s GROUP BY 1",
-        [ids, window.start, window.end],
+    family, pieces = metric.family, [(window.tier, window.start, window.end + INSTANT)]
+    if len(ids) >= LARGE:
+        pieces = split_span(family.name, window.start, window.end + INSTANT, TIERS[TIERS.index(window.tier) :])
+    rows = " UNION ALL ".join(
+        f"SELECT {as_rolled_up(family, tier)} FROM {family.table(tier)} "
+        f"WHERE {_among(ids)} AND time >= '{start.isoformat()}' AND time < '{end.isoformat()}'"
+        for tier, start, end in pieces
     )
-    return {component: float(value) for component, value in rows if value is not None}
-
-
-def _fraction(metric: Metric, tier: Tier, statistic: Statistic) -> tuple[str, str]:
-    """One component's value in one step, as the SQL of a numerator and a denominator."""
-    name, raw = metric.column, tier is RAW
-    if metric.type == "ratio":
-        return _ratio(metric, raw)
-    if statistic == "total":
-        return f"sum({name})", "1"
-    if statistic == "rate":
-        known = "seconds::float8" if raw else f"seconds::float8 - coalesce({name}_missing, 0)"
-        return f"sum({name})", f"sum({known}) FILTER (WHERE {name} IS NOT NULL)"
-    if statistic == "mean":
-        return _gauge_mean(name, raw), "1"
-    return f"{statistic}({name if raw else f'{name}_{statistic}'})", "1"
-
-
-def _gauge_mean(name: str, raw: bool) -> str:
-    return f"avg({name})" if raw else f"sum({name}_sum) / nullif(sum({name}_count), 0)"
-
-
-def _ratio(metric: Metric, raw: bool) -> tuple[str, str]:
-    ratio = metric.family.ratios[metric.column]
-    if ratio.numerator in metric.family.gauges:
-        return _gauge_mean(ratio.numerator, raw), " + ".join(_gauge_mean(name, raw) for name in ratio.denominator)
-    top, bottom = ratio.numerator, " + ".join(ratio.denominator)
-    if not raw:
-        # Where the two were known for different shares of a bucket, bring them to the same share.
-        known = [f"(seconds - coalesce({name}_missing, 0))" for name in (top, *ratio.denominator)]
-        bottom = f"({bottom}) * ({known[0]}::float8 / nullif({known[1]}, 0))"
-    both = f"FILTER (WHERE {top} + {bottom} IS NOT NULL)"
-    return f"sum({top}) {both}", f"sum({bottom}) {both}"
+    top, bottom = fraction(metric, HOURLY, choose_statistic(metric, statistic))
+    query = f"SELECT component_id, ({top}) / nullif({bottom}, 0) FROM ({rows}) AS each GROUP BY 1"
+    return {component: float(value) for component, value in execute(query, {"ids": ids}) if value is not None}

@@ -6,7 +6,7 @@ from functools import partial
 
 from django.db import transaction
 
-from spiderops.metrics import partitions
+from spiderops.metrics import _sums, partitions
 from spiderops.metrics.families import FAMILIES, TIERS
 from spiderops.metrics.models import DirtyBucket, TimeTable
 from spiderops.metrics.rollups import lock_tiers
@@ -24,6 +24,7 @@ def expire_samples(site: Site, now: datetime) -> None:
                 cutoff = now - timedelta(seconds=getattr(site.retention, tier.name))
                 expire(family.table(tier), cutoff, partial(awaits_rollup, family.name))
                 partitions.compress_before(family.table(tier), now - timedelta(days=1))
+        _sums.expire(family)
 
 
 @transaction.atomic

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from django.db import transaction
 
-from spiderops.metrics import partitions
+from spiderops.metrics import _sums, partitions
 from spiderops.metrics.families import FAMILIES, RAW, TIERS, Family, Tier
 from spiderops.metrics.models import DirtyBucket, TimeTable
 from spiderops.sql import execute, lock
@@ -39,6 +39,7 @@ def _roll_up_buckets(family: Family, starts: list[datetime], wait: bool) -> None
     DirtyBucket.objects.filter(family=family.name, start__in=starts).delete()
     for finer, coarser in pairwise(TIERS):
         roll_into(family, finer, coarser, starts)
+    _sums.refresh(family, starts)
 
 
 def roll_into(family: Family, finer: Tier, coarser: Tier, times: list[datetime]) -> None:

@@ -1,13 +1,14 @@
 from celery import shared_task
 from django.utils import timezone
 
-from spiderops.metrics import retention, rollups
+from spiderops.metrics import _sums, retention, rollups
 from spiderops.site import current_site
 
 
 @shared_task
 def roll_up() -> None:
     rollups.roll_up(wait=False)
+    _sums.catch_up(timezone.now(), seconds=5)
 
 
 @shared_task
