@@ -75,8 +75,10 @@ class Samples:
 
     def _overall(self, expressions: Iterable[str]) -> str:
         """Each component over the whole range, which is widened to whole buckets of a tier that keeps the rows few."""
-        # A dashboard opens with all of these, and the sum keeps the planner from fetching them one by one.
-        component = "component_id + 0" if self.family in ("ost", "target", "service", "port") else "component_id"
+        ids = f"SELECT id FROM grafana.{self.view} WHERE {self.where}"
+        # A dashboard opens with all of these. Under IS TRUE they are looked up in a hash, whatever the planner guesses.
+        is_wide = self.family in ("ost", "target", "service", "port")
+        among = f"(component_id IN ({ids})) IS TRUE" if is_wide else f"component_id = ANY(ARRAY({ids}))"
         return f"""coarse AS (
   SELECT tier, date_bin(least_step_seconds * interval '1 second', $__timeFrom()::timestamptz, 'epoch') AS first
   FROM grafana.tiers
@@ -89,7 +91,7 @@ class Samples:
   FROM grafana.{self.family}_samples
   WHERE tier = (SELECT tier FROM coarse) AND time >= (SELECT first FROM coarse)
     AND time BETWEEN $__timeFrom()::timestamptz - interval '1 hour' AND $__timeTo()
-    AND {component} IN (SELECT id FROM grafana.{self.view} WHERE {self.where})
+    AND {among}
   GROUP BY 1
 )"""
 
@@ -144,7 +146,7 @@ ORDER BY 1, 2"""
     {self._columns(expressions, value)}
   FROM grafana.sums
   WHERE metric IN ({metrics}) AND step_seconds = (SELECT least_step_seconds FROM chosen) AND $__timeFilter(time)
-    AND cohort + 0 IN (SELECT id FROM picked) AND EXISTS (SELECT FROM summed)
+    AND (cohort IN (SELECT id FROM picked)) IS TRUE AND EXISTS (SELECT FROM summed)
   GROUP BY 1, 2"""
 
     def _columns(self, expressions: Iterable[str], value: Callable[[str, bool], str]) -> str:

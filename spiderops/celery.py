@@ -10,7 +10,7 @@ from celery import Celery
 from celery.signals import beat_init, task_postrun
 
 _PERIOD_SECONDS = {
-    "spiderops.alerts.tasks.evaluate_alerts": 3,
+    "spiderops.alerts.tasks.evaluate_alerts": 2,
     "spiderops.capacity.tasks.count_usage": 1800,
     "spiderops.capacity.tasks.judge_filesystems": 300,
     "spiderops.capacity.tasks.plan_purges": 600,

@@ -12,7 +12,7 @@ from spiderops.alerts.checks import CHECKS, rules_of
 from spiderops.alerts.checks._monitoring import CHECK_FAILED
 from spiderops.alerts.engine import INCIDENT, Condition, Place
 from spiderops.alerts.models import Silence
-from spiderops.alerts.results import Problem, Urgency
+from spiderops.alerts.results import Problem, Result, Urgency
 from spiderops.alerts.rules import Context, Rule
 from spiderops.events.models import Incident
 from spiderops.inventory.models import Maintenance
@@ -27,6 +27,7 @@ class Findings:
     problems: list[tuple[str, Problem]] = field(default_factory=list)
     #: Checks that raised an error, and so cannot say that anything has cleared.
     failed_checks: set[str] = field(default_factory=set)
+    results: dict[str, Result] = field(default_factory=dict)
 
 
 def run_checks(context: Context) -> Findings:
@@ -35,7 +36,8 @@ def run_checks(context: Context) -> Findings:
     for name, check in CHECKS.items():
         try:
             with transaction.atomic():
-                findings.problems += [(name, problem) for problem in check.run(context).problems]
+                findings.results[name] = check.run(context)
+            findings.problems += [(name, problem) for problem in findings.results[name].problems]
         except Exception as error:
             _log.exception("the check %s failed", name)
             findings.failed_checks.add(name)

@@ -34,7 +34,7 @@ def evaluate(site: Site, now: datetime) -> bool:
     conditions = conditions_of(findings.problems, context, site, now)
     if not findings.failed_checks:
         settle_ended([problem for _, problem in findings.problems], now)
-    row, _ = Evaluation.objects.get_or_create(id=1)
+    row, _ = Evaluation.objects.defer("problems", "results").get_or_create(id=1)
     memory = Memory.from_json(row.memory)
     # The row locks keep an acknowledgement from being overwritten.
     alerts = {each.key: each for each in Alert.objects.select_for_update().filter(resolved_at=None)}
@@ -53,6 +53,11 @@ def evaluate(site: Site, now: datetime) -> bool:
     listed = [_listed(each, going_on.get(each.key)) for each in episodes if not each.is_clearing]
     listed += [{"check": check, **asdict(each)} for check, each in findings.problems if not (each.rule or each.is_echo)]
     row.problems = sorted(listed, key=lambda each: (bool(each["muted"]), -RANKS[each["status"]]))
+    row.results = {
+        name: vars(result) | {"problems": [vars(each) for each in result.problems]}
+        for name, result in findings.results.items()
+    }
+    row.due_at = from_epoch(due) if (due := memory.next_due(now.timestamp())) else None
     row.active = [[each.rule, each.component_id] for each in conditions]
     row.memory, row.finished_at, row.seconds = memory.to_json(), now, time.monotonic() - started
     row.save()

@@ -80,3 +80,7 @@ class Evaluation(models.Model):
     problems = models.JSONField(default=list)
     #: The rule and component of each problem, for hysteresis.
     active = models.JSONField(default=list)
+    #: Each check's own result, so that Nagios need not have the checks of a large site run again.
+    results = models.JSONField(default=dict)
+    #: When the next hold time runs out.
+    due_at = models.DateTimeField(null=True)

@@ -96,6 +96,11 @@ class Context:
         return [each for each in reversed(self.site.alerts.overrides) if each.rule == name]
 
 
+def with_maintenance_apart(result: Result, now: datetime) -> Result:
+    covered = covered_problems(result.problems, list(Maintenance.current(now)), now) if result.problems else {}
+    return Result(result.subject, result.checked, [each for each in result.problems if each not in covered], [*covered])
+
+
 @dataclass(frozen=True)
 class Check:
     name: str
@@ -104,11 +109,7 @@ class Check:
 
     def __call__(self, now: datetime) -> Result:
         """What it finds now, with the problems that a maintenance window covers set apart."""
-        result = self.run(Context.current(current_site(), now))
-        covered = covered_problems(result.problems, list(Maintenance.current(now)), now) if result.problems else {}
-        return Result(
-            result.subject, result.checked, [each for each in result.problems if each not in covered], [*covered]
-        )
+        return with_maintenance_apart(self.run(Context.current(current_site(), now)), now)
 
     def run(self, context: Context) -> Result:
         """Without the rules that the site has turned off."""

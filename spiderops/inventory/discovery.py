@@ -4,7 +4,7 @@ This runs for every component at every poll, so it uses plain SQL: the ORM would
 """
 
 import json
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -47,7 +47,7 @@ class Discovery:
         """Load the components described, and create those that are new."""
         first_mentions: dict[_Identity, tuple[Description, datetime]] = {}
         for description, time in descriptions:
-            for each in _with_relatives(description):
+            for each in description.with_relatives():
                 first_mentions.setdefault(each.identity, (each, time))
         self._components = _load(first_mentions)
         for identity, (description, _) in first_mentions.items():
@@ -74,7 +74,7 @@ class Discovery:
 
     def apply(self, description: Description, time: datetime) -> None:
         """Take in a component that a source has just reported. One that was retired is expected again."""
-        for each in _with_relatives(description):
+        for each in description.with_relatives():
             component = self._components[each.identity]
             known, given = component.attributes, each.attributes
             component.attributes = given | known if each.tentative else known | given
@@ -174,10 +174,3 @@ def _end_replaced_cables(ports: list[int]) -> None:
         ") AS cable WHERE link.id = cable.id AND cable.replaced_at IS NOT NULL",
         [CABLED_TO, ports],
     )
-
-
-def _with_relatives(description: Description) -> Iterator[Description]:
-    yield description
-    for relative in (*description.links.values(), *description.children):
-        if relative:
-            yield from _with_relatives(relative)

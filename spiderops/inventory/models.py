@@ -77,6 +77,8 @@ class Source(models.Model):
     poller = models.TextField(blank=True, db_default="")
     last_attempt = models.DateTimeField(null=True)
     last_success = models.DateTimeField(null=True)
+    #: When it last began or ceased to fail, or told of a change of state. The rules then run without their usual rest.
+    news_at = models.DateTimeField(null=True)
     duration_seconds = models.FloatField(null=True)
     error = models.TextField(blank=True, db_default="")
     warnings = models.JSONField(default=list)
@@ -200,3 +202,10 @@ class Maintenance(models.Model):
     @classmethod
     def current(cls, now: datetime) -> "models.QuerySet[Maintenance]":
         return cls.objects.filter(since__lte=now, until__gt=now).order_by("id")
+
+
+class Change(models.Model):
+    """A mark that a trigger leaves for each statement that writes components or links. See `known.version`."""
+
+    #: Random, so that no two states of the inventory have the same sum.
+    mark = models.IntegerField()

@@ -7,6 +7,7 @@ from django.utils import timezone
 
 from spiderops.inventory.discovery import Discovery
 from spiderops.inventory.identity import STORED_ON, TARGET_KINDS, Description
+from spiderops.inventory.known import forget_changes
 from spiderops.inventory.models import Component, Heartbeat
 from spiderops.inventory.topology import hosts_by_name
 from spiderops.site import current_site
@@ -53,3 +54,4 @@ def link_targets_to_volumes() -> None:
             if volume := named or in_servers.get((host, local)):
                 discovery.link(target.id, STORED_ON, volume.id, now)
         discovery.save()
+    forget_changes()

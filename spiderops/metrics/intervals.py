@@ -1,7 +1,8 @@
 """From two readings of cumulative counters to what happened between them."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from collectors.records import Value
 from spiderops.metrics.families import Family
@@ -44,6 +45,34 @@ def interval(family: Family, before: Snapshot, after: Snapshot, *, saved: bool =
         return None
     if seconds > _MAX_GAP_WITHOUT_EPOCH and not (saved or (before.epoch and after.epoch)):
         return None
+    growth = _plain_growth(family, before, after) or _careful_growth(family, before, after)
+    if growth is None:
+        return None
+    length = _length(before, after, saved)
+    if growth.count(None) == len(growth):
+        return None
+    if max(filter(None, growth), default=0) > (most := _MAX_BYTES_PER_SECOND * length):
+        moved = (each for name, each in zip(family.counters, growth, strict=True) if name.endswith("_bytes"))
+        if any((each or 0) > most for each in moved):
+            return None
+    return Interval(length, growth)
+
+
+def _plain_growth(family: Family, before: Snapshot, after: Snapshot) -> list[float | None] | None:
+    """The usual case, which runs thousands of times a second: no counter has fallen or stopped."""
+    if before.values.get("saturated") or after.values.get("saturated"):
+        return None
+    pairs: Iterable[tuple[Any, Any]] = zip(
+        map(before.values.get, family.counters), map(after.values.get, family.counters), strict=True
+    )
+    try:
+        growth = [None if old is None or new is None else new - old for old, new in pairs]
+    except TypeError:
+        return None
+    return growth if min(filter(None, growth), default=0) >= 0 else None
+
+
+def _careful_growth(family: Family, before: Snapshot, after: Snapshot) -> list[float | None] | None:
     saturated, stopped = before.values.get("saturated"), after.values.get("saturated")
     growth: list[float | None] = []
     for name in family.counters:
@@ -64,11 +93,7 @@ def interval(family: Family, before: Snapshot, after: Snapshot, *, saved: bool =
             return None
         else:
             growth.append(None)
-    length = _length(before, after, saved)
-    moved = (each for name, each in zip(family.counters, growth, strict=True) if name.endswith("_bytes"))
-    if all(each is None for each in growth) or any((each or 0) > _MAX_BYTES_PER_SECOND * length for each in moved):
-        return None
-    return Interval(length, growth)
+    return growth
 
 
 def _length(before: Snapshot, after: Snapshot, saved: bool) -> float:

@@ -1,4 +1,4 @@
-"""The migration step that makes a family's tables. Released migrations use it, so its SQL must not change."""
+"""The migration steps that make a family's tables. Released migrations use them, so their SQL must not change."""
 
 from collections.abc import Sequence
 
@@ -35,3 +35,22 @@ def create_family(name: str, counters: Sequence[str] = (), gauges: Sequence[str]
             execute(f"CREATE INDEX ON {table} USING brin (time) WITH (pages_per_range = 32)")
 
     return migrations.RunPython(create)
+
+
+def shrink_raw_indexes() -> migrations.RunPython:
+    """It follows `create_family`, whose index on component and time takes 50 bytes a row.
+
+    One on the component alone takes a fifth of that. The index on time then has to keep up without a vacuum.
+    """
+
+    def replace(*_: object) -> None:
+        for (table,) in execute(
+            "SELECT name FROM metrics_timetable WHERE starts_with(name, 'samples_') AND name !~ '_(5m|1h)$' "
+            "AND to_regclass(name || '_component_id_time_idx') IS NOT NULL ORDER BY 1"
+        ):
+            for columns in ("component_id_time", "time"):
+                execute(f"DROP INDEX IF EXISTS {table}_{columns}_idx")
+            execute(f"CREATE INDEX ON {table} (component_id)")
+            execute(f"CREATE INDEX ON {table} USING brin (time) WITH (pages_per_range = 32, autosummarize = on)")
+
+    return migrations.RunPython(replace)

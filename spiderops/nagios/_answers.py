@@ -97,7 +97,7 @@ def _vouched(
     result = _narrowed(whole, None, is_own)
     if COVERAGE.get(check, UNLISTED).readings is not None:
         data = facts.data(check)
-        ages = data.ages(members)
+        ages = data.ages(members, facts.overdue)
         if check in COVERAGE:
             result.checked = sum(each in data.checked for each in members) or None
         result.subject = whole.subject if result.checked else "problems"

@@ -6,13 +6,14 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from datetime import datetime
-from typing import TypeVar
+from functools import partial
+from typing import Any, TypeVar, cast
 
 from django.db.models import Q
 from django.utils import timezone
 
 from collectors.reachability import REACHABILITY
-from spiderops.alerts.checks import CHECKS
+from spiderops.alerts.checks import CHECKS, latest_result
 from spiderops.alerts.results import Problem, Result
 from spiderops.events.models import Incident
 from spiderops.inventory.models import Pause, Reading, Source
@@ -28,11 +29,11 @@ REACHABLE = "reachable"
 #: Below this many sources a check is cheap, and each request makes its own.
 _LARGE_SITE = 300
 _RESULT_SECONDS = 10
-_LAYOUT_SECONDS = 60
+_LAYOUT_SECONDS = 300
 _OF_THE_PROCESS = Shared()
 
-#: A reading's source and time. A component that its source no longer lists has none.
-_Sightings = dict[int, list[tuple[int, datetime]]]
+#: The source and aspect of each reading of a component. One that its source no longer lists has none.
+_Sightings = dict[int, list[tuple[int, str]]]
 
 
 @dataclass(frozen=True)
@@ -41,16 +42,14 @@ class Data:
 
     checked: _Sightings
     witnesses: _Sightings
-    #: When they were loaded.
-    time: datetime
 
-    def ages(self, components: Iterable[int]) -> dict[int, float]:
-        """For each source of these components, the age in seconds of its oldest reading of them."""
-        oldest: dict[int, datetime] = {}
+    def ages(self, components: Iterable[int], overdue: dict[tuple[int, str], float]) -> dict[int, float]:
+        """For each source of these components, the age in seconds of its oldest reading of them, or 0 if in time."""
+        ages: dict[int, float] = {}
         for each in components:
-            for source, seen_at in (*self.checked.get(each, ()), *self.witnesses.get(each, ())):
-                oldest[source] = min(seen_at, oldest.get(source, seen_at))
-        return {source: (self.time - seen_at).total_seconds() for source, seen_at in oldest.items()}
+            for source, aspect in (*self.checked.get(each, ()), *self.witnesses.get(each, ())):
+                ages[source] = max(overdue.get((each, aspect), 0), ages.get(source, 0))
+        return ages
 
 
 @dataclass(frozen=True)
@@ -83,12 +82,12 @@ class Facts:
     def __init__(self, *, at_one_time: bool = False) -> None:
         # Every request gets this far, so no shared result hides that the database is away.
         ((count, *version),) = execute(
-            "SELECT count(*), (SELECT max(id) FROM inventory_link), (SELECT max(id) FROM inventory_component)"
-            " FROM inventory_source"
+            "SELECT count(*), count(last_success), (SELECT max(id) FROM inventory_link),"
+            " (SELECT max(id) FROM inventory_component) FROM inventory_source"
         )
         self._version = tuple(version)
         self._is_shared = count >= _LARGE_SITE and not at_one_time
-        self._own = Shared()
+        self._own: dict[str, Any] = {}
 
     def _get(self, key: str, make: Callable[[], T], *, of_layout: bool = False) -> T:
         def shared() -> T:
@@ -96,7 +95,9 @@ class Facts:
                 return _OF_THE_PROCESS.get(key, make, _LAYOUT_SECONDS, self._version)
             return _OF_THE_PROCESS.get(key, make, _RESULT_SECONDS)
 
-        return self._own.get(key, shared if self._is_shared else make, math.inf)
+        if key not in self._own:
+            self._own[key] = shared() if self._is_shared else make()
+        return cast(T, self._own[key])
 
     @property
     def layout(self) -> Layout:
@@ -111,13 +112,20 @@ class Facts:
         return self._get("services", self._plan_services, of_layout=True)
 
     def result(self, check: str) -> Result:
-        return self._get(f"result {check}", lambda: CHECKS[check](timezone.now()))
+        run = partial(latest_result, check) if self._is_shared else CHECKS[check]
+        return self._get(f"result {check}", lambda: run(timezone.now()))
+
+    @property
+    def overdue(self) -> dict[tuple[int, str], float]:
+        """The age in seconds of each stale reading, by component and aspect."""
+        return self._get("overdue", _load_overdue)
 
     def data(self, check: str) -> Data:
         coverage = COVERAGE.get(check, UNLISTED)
         return self._get(
             f"data {check if check in COVERAGE else ''}",
-            lambda: Data(_sightings(coverage.readings), _sightings(coverage.witnesses), timezone.now()),
+            lambda: Data(_sightings(coverage.readings), _sightings(coverage.witnesses)),
+            of_layout=True,
         )
 
     def places(self, problem: Problem) -> list[int]:
@@ -174,6 +182,18 @@ def _load_sources() -> Sources:
     return Sources(by_id, dict(by_node), {each.node: each for each in Pause.current(now)}, now)
 
 
+def _load_overdue() -> dict[tuple[int, str], float]:
+    rows = execute(
+        """
+        SELECT component_id, aspect, date_part('epoch', %(now)s - seen_at)
+        FROM inventory_reading JOIN inventory_source ON id = source_id
+        WHERE missing_since IS NULL AND seen_at < %(now)s - stale_after_seconds * interval '1 second'
+        """,
+        {"now": timezone.now()},
+    )
+    return {(component, aspect): age for component, aspect, age in rows}
+
+
 def _load_incidents() -> dict[int, list[str]]:
     rows = Incident.objects.filter(status="open").values_list("id", "node", "targets")
     return {number: [node, *targets] for number, node, targets in rows}
@@ -185,11 +205,11 @@ def _sightings(wanted: Q | None) -> _Sightings:
     polled: _Sightings = {}
     saved: _Sightings = {}
     readings = Reading.objects.filter(wanted, component__retired_at=None)
-    for component, source, mode, seen_at, missing_since in readings.values_list(
-        "component_id", "source_id", "source__mode", "seen_at", "missing_since"
+    for component, source, mode, aspect, missing_since in readings.values_list(
+        "component_id", "source_id", "source__mode", "aspect", "missing_since"
     ):
         own = (polled if mode == "polled" else saved).setdefault(component, [])
         if missing_since is None:
-            own.append((source, seen_at))
+            own.append((source, aspect))
     # A capture does not count against a live source.
     return saved | polled

@@ -21,20 +21,30 @@ class StoredReading:
 
 
 class Readings:
-    def __init__(self, component_ids: Collection[int], source_ids: Collection[int]) -> None:
-        rows = execute(
-            """
-            SELECT component_id, aspect, source_id, extract(epoch FROM counted_at)::float8, "values", clock, epoch,
-                extract(epoch FROM seen_at)::float8, extract(epoch FROM missing_since)::float8
-            FROM inventory_reading WHERE component_id = ANY(%s::int[]) OR source_id = ANY(%s::int[])
-            """,
-            [list(component_ids), list(source_ids)],
-        )
+    def __init__(self, keys: Collection[Key], source_ids: Collection[int]) -> None:
+        """Loads all that the sources gave last, and those of the keys that came from another source."""
         self._readings: dict[Key, StoredReading] = {}
         self._keys_by_source: dict[int, set[Key]] = defaultdict(set)
         self._changed: set[Key] = set()
-        for component, aspect, source, counted_at, values, clock, epoch, seen_at, missing_since in rows:
-            snapshot = Snapshot(counted_at, json.loads(values), clock, epoch)
+        self._load("source_id = ANY(%s::int[])", list(source_ids))
+        if others := [key for key in keys if key not in self._readings]:
+            listed = "SELECT (key->>0)::int, key->>1 FROM jsonb_array_elements(%s) AS key"
+            self._load(f"(component_id, aspect) IN ({listed})", json.dumps(others))
+
+    def _load(self, condition: str, parameter: object) -> None:
+        rows = execute(
+            f"""
+            SELECT component_id, aspect, source_id, date_part('epoch', counted_at), "values", clock, epoch,
+                date_part('epoch', seen_at), date_part('epoch', missing_since)
+            FROM inventory_reading WHERE {condition}
+            """,
+            [parameter],
+        )
+        # One document is read much faster than thousands.
+        every_values = json.loads(f"[{','.join(row[4] for row in rows)}]")
+        for row, values in zip(rows, every_values, strict=True):
+            component, aspect, source, counted_at, _, clock, epoch, seen_at, missing_since = row
+            snapshot = Snapshot(counted_at, values, clock, epoch)
             self._readings[component, aspect] = StoredReading(source, snapshot, seen_at, missing_since)
             self._keys_by_source[source].add((component, aspect))
 

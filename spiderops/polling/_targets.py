@@ -1,5 +1,6 @@
 """What no single reply says of Lustre's targets: mounted twice, how long in recovery, and never seen."""
 
+from collections.abc import Callable
 from typing import cast
 
 from collectors.records import Record
@@ -14,26 +15,25 @@ from spiderops.times import from_epoch
 ASPECT = "lustre"
 _SERVING = ("COMPLETE", "INACTIVE", None)
 
+IdOf = Callable[[Description], int]
 _Pairs = list[tuple[Record, Description]]
 
 
-def without_double_mounts(
-    pairs: _Pairs, source: Source, time: float, discovery: Discovery, readings: Readings
-) -> _Pairs:
+def without_double_mounts(pairs: _Pairs, source: Source, time: float, id_of: IdOf, readings: Readings) -> _Pairs:
     """Leave a target with the server that has it already, and note it on the host that has it too.
 
     At a failover two servers report a target within seconds, so that proves nothing. This does: a server has it
     in two polls running, and another has it in between.
     """
     host = next(((record, its) for record, its in pairs if record.kind == "host"), None)
-    before = readings.get((discovery.id_of(host[1]), ASPECT)) if host else None
+    before = readings.get((id_of(host[1]), ASPECT)) if host else None
     if not host or not before or before.missing_since or time - before.seen_at > source.stale_after_seconds:
         return pairs
     had, doubled = (cast(list[str], before.snapshot.values.get(key, [])) for key in ("targets", "mounted_twice"))
     kept, twice = [], []
     for record, description in pairs:
         is_old = record.kind in TARGET_KINDS and record.id.get("target") in had
-        other = readings.get((discovery.id_of(description), ASPECT)) if is_old else None
+        other = readings.get((id_of(description), ASPECT)) if is_old else None
         if other and other.source_id != source.id and not other.missing_since:
             name = display_name(description.kind, description.key, {})
             if other.seen_at >= (time - source.stale_after_seconds if name in doubled else before.seen_at):

@@ -1,19 +1,24 @@
 """Storing batches: their ids, components, samples, baselines and dirty buckets, all in one transaction."""
 
 import json
+import threading
 import time
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import datetime
+from functools import lru_cache
 from typing import Any
 
 from django.db import transaction
+from django.db.models.expressions import RawSQL
 
 from collectors.records import Record
 from spiderops.inventory.discovery import Discovery
 from spiderops.inventory.identity import TARGET_KINDS, Description, describe, node_description
+from spiderops.inventory.known import KnownInventory
 from spiderops.inventory.models import Source
-from spiderops.metrics.families import FAMILIES
+from spiderops.metrics.families import FAMILIES, Family
 from spiderops.metrics.intervals import Snapshot, interval, is_repeat
 from spiderops.metrics.store import write_samples
 from spiderops.metrics.tallies import Growth, store_tallies
@@ -28,10 +33,15 @@ __all__ = ["Outcome", "commit"]
 
 # What is stored with a time this far ahead was stored before the clock was set back.
 _CLOCK_SLACK_SECONDS = 60
-_FAMILIES_OF = {
-    kind: [family for family in FAMILIES.values() if kind in family.kinds]
-    for kind in {kind for family in FAMILIES.values() for kind in family.kinds}
-}
+_STATES = ("health", "status", "state", "recovery_status")
+
+
+class _PerThread(threading.local):
+    def __init__(self) -> None:
+        self.inventory = KnownInventory()
+
+
+_known = _PerThread()
 
 
 @dataclass
@@ -54,21 +64,26 @@ def commit(batches: Sequence[Batch], *, poller: str | None) -> Outcome:
         [(record, description) for record in batch.records if (description := describe(record, batch.node))]
         for batch, _ in accepted
     ]
-    discovery = Discovery(
-        (description, from_epoch(batch.time))
-        for (batch, _), pairs in zip(accepted, described, strict=True)
-        for _, description in pairs
-    )
-    ids = {discovery.id_of(description) for pairs in described for _, description in pairs}
-    readings = Readings(ids, {source.id for _, source in accepted})
-    writer = _Writer(discovery, readings, saved=poller is None)
+    known = _known.inventory
+    discovery = None
+    if not known.has_all([description for pairs in described for _, description in pairs]):
+        discovery = Discovery(
+            (description, from_epoch(batch.time))
+            for (batch, _), pairs in zip(accepted, described, strict=True)
+            for _, description in pairs
+        )
+    id_of = (discovery or known).id_of
+    keys = {(id_of(description), record.source) for pairs in described for record, description in pairs}
+    readings = Readings(keys, {source.id for _, source in accepted})
+    writer = _Writer(id_of, discovery, readings, saved=poller is None)
     growths: list[Growth] = []
     for (batch, source), pairs in zip(accepted, described, strict=True):
         writer.add(batch, source, [pair for pair in pairs if pair[0].kind != "tally"])
-        if tallies := [(discovery.id_of(its), record) for record, its in pairs if record.kind == "tally"]:
-            host_id = discovery.id_of(node_description("host", batch.node))
+        if tallies := [(id_of(its), record) for record, its in pairs if record.kind == "tally"]:
+            host_id = id_of(node_description("host", batch.node))
             growths += store_tallies(tallies, host_id, source.id, batch.time)
-    discovery.save()
+    if discovery:
+        discovery.save()
     for batch, _ in accepted:
         _targets.expect_registered(batch)
     readings.save()
@@ -76,14 +91,19 @@ def commit(batches: Sequence[Batch], *, poller: str | None) -> Outcome:
     for name in sorted(writer.rows):
         write_samples(FAMILIES[name], writer.rows[name])
     intake.take([(batch.time, batch.records) for batch, _ in accepted], growths)
-    _save_health(accepted)
-    writer.outcome.batches, writer.outcome.components = len(accepted), len(ids)
+    _save_health(accepted, writer.with_news)
+    writer.outcome.batches, writer.outcome.components = len(accepted), len({number for number, _ in keys})
     return writer.outcome
 
 
 def _accept(batches: Sequence[Batch], poller: str | None) -> list[tuple[Batch, Source]]:
     # The row locks are the fence: a lease cannot change hands until this transaction ends.
-    held = Source.objects.select_for_update(no_key=True).filter(node__in={batch.node for batch in batches})
+    named = RawSQL(
+        "SELECT id FROM inventory_source JOIN jsonb_array_elements(%s) AS pair "
+        "ON (node, collector) = (pair->>0, pair->>1)",
+        [json.dumps([(batch.node, batch.collector) for batch in batches])],
+    )
+    held = Source.objects.select_for_update(no_key=True).filter(id__in=named)
     if poller is not None:
         held = held.filter(poller=poller)
     sources = {(source.node, source.collector): source for source in held.order_by("id")}
@@ -110,9 +130,13 @@ def _is_in_future(seconds: float) -> bool:
 
 
 class _Writer:
-    def __init__(self, discovery: Discovery, readings: Readings, *, saved: bool) -> None:
+    def __init__(self, id_of: _targets.IdOf, discovery: Discovery | None, readings: Readings, *, saved: bool) -> None:
         self.rows: dict[str, list[tuple[Any, ...]]] = defaultdict(list)
         self.outcome = Outcome()
+        #: The ids of the sources that told of a change of state.
+        self.with_news: set[int] = set()
+        self._id_of = id_of
+        #: None while the polls say nothing new of the inventory.
         self._discovery = discovery
         self._readings = readings
         self._saved = saved
@@ -122,10 +146,11 @@ class _Writer:
     def add(self, batch: Batch, source: Source, pairs: list[tuple[Record, Description]]) -> None:
         reported = set()
         moment, source_id = from_epoch(batch.time), source.id
+        future = time.time() + _CLOCK_SLACK_SECONDS
         if batch.collector == _targets.ASPECT and not self._saved:
-            pairs = _targets.without_double_mounts(pairs, source, batch.time, self._discovery, self._readings)
+            pairs = _targets.without_double_mounts(pairs, source, batch.time, self._id_of, self._readings)
         for record, description in pairs:
-            key = (self._discovery.id_of(description), record.source)
+            key = (self._id_of(description), record.source)
             if key in reported:
                 continue
             reported.add(key)
@@ -133,41 +158,53 @@ class _Writer:
             if stored and self._saved and stored.source_id in self._live_sources:
                 self.outcome.outdated += 1
                 continue
-            if stored and _is_in_future(stored.seen_at) and not _is_in_future(batch.time):
+            if stored and batch.time <= future < stored.seen_at:
                 stored = None
             snapshot = Snapshot(batch.time, record.values, record.clock, record.epoch)
             # Counters start afresh on another server, and in a component that was away.
             baseline = stored if stored and stored.source_id == source_id and not stored.missing_since else None
             if record.kind in TARGET_KINDS and baseline:
                 _targets.time_recovery(record, baseline, batch.time)
-            repeated = self._add_rows(key[0], record.kind, baseline.snapshot if baseline else None, snapshot)
+            repeated = self._add_rows(key[0], record.kind, baseline.snapshot if baseline else None, snapshot, moment)
             if stored and batch.time < stored.seen_at:
                 self.outcome.outdated += 1
                 continue
+            if stored and [*map(stored.snapshot.values.get, _STATES)] != [*map(record.values.get, _STATES)]:
+                self.with_news.add(source_id)
             if baseline and repeated:
                 snapshot = Snapshot(baseline.snapshot.time, record.values, record.clock, record.epoch)
             self._readings.put(key, StoredReading(source_id, snapshot, batch.time))
-            self._discovery.apply(description, moment)
+            if self._discovery:
+                self._discovery.apply(description, moment)
         self._readings.mark_missing(source_id, batch.complete, reported, batch.time)
 
-    def _add_rows(self, component_id: int, kind: str, before: Snapshot | None, after: Snapshot) -> bool:
+    def _add_rows(
+        self, component_id: int, kind: str, before: Snapshot | None, after: Snapshot, moment: datetime
+    ) -> bool:
         """True if the counters are a repeat of the baseline."""
-        families = _FAMILIES_OF.get(kind, ())
-        counted_in = [family for family in families if not after.values.keys().isdisjoint(family.counters)]
+        counted_in, measured = _families_with(kind, tuple(after.values))
         repeated = bool(before and counted_in and all(is_repeat(family, before, after) for family in counted_in))
-        for family in families:
+        for family in measured:
             passed = None
             if before and family in counted_in and not repeated:
                 passed = interval(family, before, after, saved=self._saved)
-            gauges = [after.values.get(name) for name in family.gauges]
-            if passed or any(gauge is not None for gauge in gauges):
+            gauges = list(map(after.values.get, family.gauges))
+            if passed or gauges.count(None) < len(gauges):
                 counted = [passed.seconds, *passed.growth] if passed else [None] * (1 + len(family.counters))
-                self.rows[family.name].append((from_epoch(after.time), component_id, *counted, *gauges))
+                self.rows[family.name].append((moment, component_id, *counted, *gauges))
                 self.outcome.intervals += bool(passed)
         return repeated
 
 
-def _save_health(accepted: list[tuple[Batch, Source]]) -> None:
+@lru_cache(1000)
+def _families_with(kind: str, names: tuple[str, ...]) -> tuple[list[Family], list[Family]]:
+    """Those that have one of these values as a counter, and those that have one at all."""
+    families, given = [each for each in FAMILIES.values() if kind in each.kinds], set(names)
+    counted_in = [each for each in families if not given.isdisjoint(each.counters)]
+    return counted_in, [each for each in families if each in counted_in or not given.isdisjoint(each.gauges)]
+
+
+def _save_health(accepted: list[tuple[Batch, Source]], with_news: set[int]) -> None:
     health: dict[int, dict[str, Any]] = {}
     for batch, source in accepted:
         if not _is_newer(batch, source) and source.last_attempt != from_epoch(batch.time):
@@ -180,15 +217,17 @@ def _save_health(accepted: list[tuple[Batch, Source]]) -> None:
             "duration": batch.duration_seconds,
             "error": batch.error,
             "warnings": batch.warnings,
+            "has_news": source.id in with_news or bool(batch.error) != bool(source.error),
         }
     execute(
         """
         UPDATE inventory_source AS source SET
             last_attempt = to_timestamp(new.attempt),
             last_success = coalesce(to_timestamp(new.success), last_success),
-            duration_seconds = new.duration, error = new.error, warnings = new.warnings
+            duration_seconds = new.duration, error = new.error, warnings = new.warnings,
+            news_at = CASE WHEN has_news THEN now() ELSE news_at END
         FROM jsonb_to_recordset(%s)
-            AS new (id int, attempt float8, success float8, duration float8, error text, warnings jsonb)
+            AS new (id int, attempt float8, success float8, duration float8, error text, warnings jsonb, has_news bool)
         WHERE source.id = new.id
         """,
         [json.dumps(list(health.values()))],

@@ -28,6 +28,9 @@ def server_sections(layout: Layout) -> str:
     if is_small:
         slow = [name for name, source in SERVER_SOURCES.items() if source.least_interval > _SLOWEST_IN_SMALL]
         lines += [f"intervals.{name} = {_SLOWEST_IN_SMALL}" for name in slow]
+    else:
+        # Every port is read at each poll, the routers' too, and every disk once a minute, the servers' too.
+        lines += ["intervals.infiniband = 10", "intervals.diskstats = 60"]
     for (names, are_routers), nodes in groups.items():
         lines += ["", "[[servers]]", f'nodes = "{fold(nodes)}"', f"sources = {json.dumps(names)}"]
         if are_routers and not is_small:

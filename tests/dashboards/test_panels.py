@@ -15,7 +15,9 @@ from spiderops.events.store import Lines, LineStore
 from spiderops.events.tasks import correlate
 from spiderops.grafana.reader import set_up_reader
 from spiderops.inventory.models import Component, Source
+from spiderops.metrics import _sums
 from spiderops.metrics.families import FAMILIES, METRICS
+from spiderops.metrics.families.summed import LARGE
 from spiderops.metrics.queries import choose_window, read_series
 from spiderops.metrics.rollups import roll_up
 from spiderops.polling import _leases
@@ -119,6 +121,8 @@ def test_every_query_gives_rows_of_its_panels_shape(demo, reader, subtests):
     for tier, span in RANGES.items():
         with subtests.test("bandwidth is the API's, from the tier of the range", tier=tier):
             check_bandwidth(reader, tier, span)
+    with subtests.test("stored sums give the same lines without reading a sample"):
+        check_sums(reader)
     with subtests.test("a short range that retention has taken comes from a coarser tier"):
         end = now() - timedelta(days=3)
         assert tiers_read(reader, bandwidth_query(reader, end - timedelta(hours=2), end)) == {"1h"}
@@ -132,7 +136,8 @@ def bandwidth_query(reader, start, end):
 def tiers_read(reader, sql):
     """By the tables whose scans really ran."""
     plan = [line for (line,) in reader.execute(f"EXPLAIN (ANALYZE) {sql}") if "never executed" not in line]
-    tables = dict(execute("SELECT inhrelid::regclass::text, inhparent::regclass::text FROM pg_inherits"))
+    children = "pg_inherits JOIN pg_class ON oid = inhrelid WHERE relkind = 'r'"
+    tables = dict(execute(f"SELECT inhrelid::regclass::text, inhparent::regclass::text FROM {children}"))
     parents = {
         parent for child, parent in tables.items() if any(f" on {child.split('.')[-1]} " in each for each in plan)
     }
@@ -149,6 +154,23 @@ def check_bandwidth(reader, tier, span):
     series = read_series(METRICS["ost.write_bytes"], osts, window, aggregate="sum")[0]
     expected = {point.time: point.value for point in series}
     assert dict(written[1:-2]) == pytest.approx({time: expected[time] for time, _ in written[1:-2]})
+
+
+def check_sums(reader):
+    assert _sums.catch_up(now(), 600)
+    end, variables = now() - timedelta(minutes=5), first_choices(reader, BOARDS["oss"])
+    panels = {
+        each["title"]: each["targets"][0]["rawSql"] for name in ("overview", "oss") for each in BOARDS[name]["panels"]
+    }
+    for title in ("Bandwidth", "Bandwidth by file system", "Fullness", "Latency"):
+        for span in RANGES.values():
+            sql = expand(panels[title], variables, end - span, end)
+            as_if_large = sql.replace(f">= {LARGE}", ">= 1")
+            assert tiers_read(reader, as_if_large) == set()
+            summed, direct = ([row[2] for row in reader.execute(each)][2:-2] for each in (as_if_large, sql))
+            assert summed == pytest.approx(direct) and any(summed)
+    one_server = expand(panels["Latency"], variables | {"oss": ["oss1"]}, end - RANGES["raw"], end)
+    assert tiers_read(reader, one_server.replace(f">= {LARGE}", ">= 1")) == {"raw"}
 
 
 def test_no_query_fails_on_a_new_installation(reader):

@@ -4,6 +4,8 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import Any
 
+from django.db.models.fields.json import KeyTransform
+
 from spiderops.alerts.checks import (
     _analysis,
     _arrays,
@@ -16,8 +18,8 @@ from spiderops.alerts.checks import (
     _slowdowns,
 )
 from spiderops.alerts.models import Evaluation
-from spiderops.alerts.results import RANKS, Problem
-from spiderops.alerts.rules import Check, Rule
+from spiderops.alerts.results import RANKS, Problem, Result
+from spiderops.alerts.rules import Check, Rule, with_maintenance_apart
 from spiderops.site import Site
 
 CHECKS: dict[str, Check] = {
@@ -46,6 +48,15 @@ def open_problems(now: datetime) -> list[tuple[str, Problem]]:
         return [(row.pop("check"), _stored_problem(row)) for row in stored]
     found = [(name, each) for name, check in CHECKS.items() for each in check(now).problems if not each.is_echo]
     return sorted(found, key=lambda pair: -RANKS[pair[1].status])
+
+
+def latest_result(name: str, now: datetime) -> Result:
+    """What a check found in the worker's latest round. Without a worker, it is run here."""
+    rounds = Evaluation.objects.filter(finished_at__range=(now - _FRESH, now + _FRESH))
+    if not (stored := rounds.values_list(KeyTransform(name, "results"), flat=True).first()):
+        return CHECKS[name](now)
+    problems = [_stored_problem(row) for row in stored["problems"]]
+    return with_maintenance_apart(Result(stored["subject"], stored["checked"], problems), now)
 
 
 def _stored_problem(row: dict[str, Any]) -> Problem:

@@ -26,6 +26,11 @@ class Memory:
     #: For each condition that has had an alert lately: when those ended.
     endings: dict[str, list[float]] = field(default_factory=dict)
 
+    def next_due(self, now: float) -> float | None:
+        """When the next of the conditions will have outlasted its hold time."""
+        waiting = (each for each in self.conditions.values() if not (each.is_ripe or each.is_provisional))
+        return min((due for each in waiting if (due := _due(each)) > now), default=None)
+
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
 
@@ -93,7 +98,7 @@ def _track(memory: Memory, found: Iterable[Condition], now: float, unjudged_chec
         old = before.get(each.key) or replace(each, since=now)
         kept = {name: getattr(old, name) for name in ("since", "is_ripe", "alert", "orphaned_at")}
         current[each.key] = each = replace(each, seen_at=now, **kept)
-        each.is_ripe |= not each.is_provisional and now >= each.since + max(each.hold, _SETTLE_SECONDS)
+        each.is_ripe |= not each.is_provisional and now >= _due(each)
     # A rebuild that stalls, or errors that fill their counter, are the same fault under another rule.
     successors = {_subject(each): each for each in current.values() if each.key not in before}
     # What cannot be seen has not been seen to clear.
@@ -120,6 +125,10 @@ def _track(memory: Memory, found: Iterable[Condition], now: float, unjudged_chec
     memory.endings = {
         key: times for key, times in memory.endings.items() if key in current or times[-1] > now - _FLAP_SECONDS
     }
+
+
+def _due(condition: Condition) -> float:
+    return condition.since + max(condition.hold, _SETTLE_SECONDS)
 
 
 def _subject(condition: Condition) -> tuple[object, ...]:

@@ -1,5 +1,6 @@
 """A component as one record describes it, and the relations between components."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from collectors.records import Value
@@ -35,6 +36,12 @@ class Description:
     @property
     def identity(self) -> tuple[str, str]:
         return self.kind, self.key
+
+    def with_relatives(self) -> Iterator["Description"]:
+        yield self
+        for relative in (*self.links.values(), *self.children):
+            if relative:
+                yield from relative.with_relatives()
 
 
 def node_description(kind: str, node: str) -> Description:

@@ -1,0 +1,184 @@
+"""`python -m tests.benchmarks.scale`: the whole product on `spider2`, at rest, under requests and at a fault."""
+
+import argparse
+import random
+import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime
+from pathlib import Path
+
+import httpx
+
+from tests.benchmarks.large_site import large_site
+from tests.benchmarks.requests import pages_and_queries, panel_queries
+from tests.benchmarks.usage import cpu_seconds, memory_bytes, percentile
+from tests.support.processes import eventually
+
+# How often each family's sources are polled, but for the SFAs' disks and the routers' LNet.
+POLLED_EVERY = {
+    "samples_ost": 10,
+    "samples_mdt": 10,
+    "samples_volume": 10,
+    "samples_port": 10,
+    "samples_block_device": 60,
+}
+NAGIOS_RATE, NAGIOS_SECONDS = 50, 60
+HOLDS = {"ost-full": 60, "server-unhealthy": 0}
+
+
+def now():
+    return datetime.now(UTC)
+
+
+def product_cpu(site):
+    return {part: cpu_seconds(*pids) for part, pids in site.processes().items()}
+
+
+def settle(site):
+    """Writing the history is no part of the steady state, and nor is vacuuming it."""
+    site.database.execute("VACUUM (ANALYZE)")
+    site.database.execute("CHECKPOINT")
+    time.sleep(75)
+
+
+def steady(site, minutes):
+    began, before, simulator = now(), product_cpu(site), cpu_seconds(site.simulator.pid)
+    memory = []
+    for _ in range(minutes):
+        time.sleep(60)
+        memory.append({part: memory_bytes(*pids) for part, pids in site.processes().items()})
+    ended, after = now(), product_cpu(site)
+    seconds = (ended - began).total_seconds()
+    print(f"steady state, {seconds:.0f} s: {(sum(after.values()) - sum(before.values())) / seconds:.2f} cores")
+    for part in after:
+        first, last = (each[part] / 1e6 for each in (memory[0], memory[-1]))
+        print(f"  {part}: {(after[part] - before[part]) / seconds:.3f} cores, {first:.0f} to {last:.0f} MB")
+    print(f"  the simulator, apart: {(cpu_seconds(site.simulator.pid) - simulator) / seconds:.2f} cores")
+    print("  MB, each minute:", *(round(sum(each.values()) / 1e6) for each in memory))
+    spans = dict.fromkeys(POLLED_EVERY, "") | {
+        "workload_jobs": "AND name IS NULL",
+        "samples_disk": "AND seconds < 600",
+    }
+    for table, condition in spans.items():
+        every = POLLED_EVERY.get(table, 60)
+        # An interval as long as two is a missed poll, and so is one that was never stored.
+        components, rows, long, fewest = site.database.execute(
+            f"SELECT count(*), sum(rows), sum(long), min(rows) FROM (SELECT count(*) AS rows, "
+            f"count(*) FILTER (WHERE seconds > {1.75 * every}) AS long FROM {table} "
+            f"WHERE time BETWEEN %s AND %s {condition} GROUP BY component_id) AS each",
+            [began, ended],
+        ).fetchone()
+        print(f"  {table}: {components:,} components, {rows:,} intervals, {long} doubled;", end=" ")
+        print(f"at least {fewest} of {seconds / every:.1f} each")
+    print("  sources that fail or are stale:", site.product.check("sources").stdout.partition("|")[0].strip())
+
+
+def timed(site, name, actions):
+    before, taken = sum(product_cpu(site).values()), []
+    for label, action in actions:
+        began = time.perf_counter()
+        action()
+        taken.append((time.perf_counter() - began, label))
+    report(name, taken, sum(product_cpu(site).values()) - before)
+
+
+def report(name, taken, cpu):
+    median, most = (percentile(taken, share)[0] * 1000 for share in (0.5, 0.95))
+    print(f"{name}: {len(taken)} requests, median {median:.0f} ms, 95th percentile {most:.0f} ms;", end=" ")
+    print(f"{cpu:.0f} s of CPU with the polling")
+    for seconds, label in sorted(taken, reverse=True)[: max(3, len(taken) // 20)][:12]:
+        print(f"  {seconds * 1000:.0f} ms {label}")
+
+
+def queries(site):
+    def get(url):
+        return site.product.http.get(url).raise_for_status()
+
+    for name, urls in zip(("pages", "REST"), pages_and_queries(get), strict=True):
+        timed(site, name, ((url, lambda url=url: get(url)) for url in urls * (3 if name == "pages" else 1)))
+    panels = list(panel_queries(site.database, now()))
+    timed(site, "Grafana", ((name, lambda sql=sql: site.database.execute(sql).fetchall()) for name, sql in panels))
+
+
+def nagios(site):
+    """A random draw of the generated services, each timed from when it was due."""
+    hosts = site.database.execute("SELECT DISTINCT node, collector LIKE ANY('{eseries%,ddn%}') FROM inventory_source")
+    checks = site.product.http.get("/nagios/").json()["checks"]
+    of_server = [
+        "reachable",
+        "sources",
+        "incidents",
+        "lustre-health",
+        "lustre-targets",
+        "lnet",
+        "infiniband",
+        "multipath",
+    ]
+    urls = [
+        f"/nagios/{check}/nagios:{node}"
+        for node, is_array in hosts
+        for check in (("reachable", "sources", "raid") if is_array else of_server)
+    ]
+    urls += [f"/nagios/{check}{scope}" for check in checks for scope in ("", "/nagios:spiderops")] * 4
+    drawn = random.Random(0).choices(urls, k=NAGIOS_RATE * (NAGIOS_SECONDS + 10))
+    # Like a plugin, each check makes its own connection.
+    limits = httpx.Limits(max_keepalive_connections=0)
+    with httpx.Client(
+        base_url=site.product.url, headers=site.product.http.headers, limits=limits, trust_env=False, timeout=60
+    ) as http:
+
+        def check(url, due):
+            assert http.get(url, headers={"Accept": "application/json"}).json()["status"]
+            return time.perf_counter() - due, url
+
+        with ThreadPoolExecutor(64) as threads:
+            before, began, answers = sum(product_cpu(site).values()), time.perf_counter(), []
+            for number, url in enumerate(drawn):
+                time.sleep(max(0, (due := began + number / NAGIOS_RATE) - time.perf_counter()))
+                answers.append(threads.submit(check, url, due))
+    taken = [each.result() for each in answers]
+    print(f"Nagios, the first ten seconds: the slowest took {max(taken[: 10 * NAGIOS_RATE])[0]:.1f} s")
+    report(f"Nagios at {NAGIOS_RATE} a second", taken[10 * NAGIOS_RATE :], sum(product_cpu(site).values()) - before)
+
+
+def paging(site):
+    """Faults that only a poll can see, at odd moments. One kind has a hold time, and the other none."""
+    began = {}
+    for index in range(16):
+        kind = list(HOLDS)[index % 2]
+        subject = f"atlas1-OST{index * 56:04x}" if kind == "ost-full" else f"oss{index * 16:03}"
+        began[kind, subject] = site.faults.inject(kind, subject).start
+        time.sleep(7.3)
+
+    def paged():
+        requests = reversed(site.pager.requests)
+        return {fault: each.time for each in requests for fault in began if f'"{fault[1]}'.encode() in each.body}
+
+    eventually(lambda: len(paged()) == len(began), timeout=300)
+    for kind, hold in HOLDS.items():
+        late = sorted(round(time - began[fault] - hold) for fault, time in paged().items() if fault[0] == kind)
+        print(f"from {kind} to its page, beyond the hold time of {hold} s:", *late)
+    site.faults.clear()
+
+
+def main():
+    steps = {
+        "steady": lambda site: steady(site, arguments.minutes),
+        "queries": queries,
+        "nagios": nagios,
+        "paging": paging,
+    }
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--minutes", type=int, default=20)
+    parser.add_argument("--only", action="append", choices=steps)
+    parser.add_argument("--folder", type=Path, help="to keep the history for another run")
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as temporary, large_site(arguments.folder or Path(temporary)) as site:
+        settle(site)
+        for name in arguments.only or steps:
+            steps[name](site)
+
+
+if __name__ == "__main__":
+    main()
