@@ -32,6 +32,14 @@ _STATUS = {"nc": "warning", "cr": "critical", "nr": "critical", "na": "absent", 
 _SUPPLY_ENTITY = "10."
 _OF_SUPPLY = re.compile(r"(?<![a-z])(?:psu?|p/s|power[ _]suppl[a-z]+)(?![a-z])", re.IGNORECASE)
 _SUBJECTS = {"fan": "fan", "power": "power|pwr", "temperature": "temp|therm", "voltage": r"volt|vbat|[0-9]v\b| pg\b"}
+#: The names that boards give each rail, and its nominal voltage.
+_RAILS = {
+    "rail_12v_volts": (r"(?<![0-9.-])12(?:\.0)? ?v", 12),
+    "rail_5v_volts": (r"(?<![0-9.-])5(?:\.0)? ?v", 5),
+    "rail_3v3_volts": (r"^(?!.*bat).*(?<![0-9.])3(?:\.3 ?v|v3)", 3.3),
+    "battery_volts": (r"bat", 3),
+}
+_LEAST_MAINS_VOLTS = 80
 # `ipmitool sensor` gives a discrete sensor's bits, but not the type that gives them meaning. Its name has to do.
 _BITS = {
     re.compile(r"(?:psu?|power supply)[ _]?[0-9]+(?:[ _]status)?|status[ _]psu?[0-9]+", re.IGNORECASE): (
@@ -200,6 +208,7 @@ def _summary(sensors: list[_Sensor], *, is_whole: bool) -> dict[str, Value]:
         slowest_fan_rpm=min(numbers("speed_rpm"), default=None),
         power_watts=sum(inputs) if draw is None and inputs else draw,
     )
+    values |= _voltages(sensors)
     if is_whole:
         values["fans"] = sum(each.subject == "fan" and each.number is not None for each in sensors)
         values["supplies"] = sum(
@@ -219,6 +228,18 @@ def _summary(sensors: list[_Sensor], *, is_whole: bool) -> dict[str, Value]:
                 str(each) for each in sensors if (each.subject, each.status) == (subject, status)
             ]
     return values | {name: each for name, each in lists.items() if each}
+
+
+def _voltages(sensors: list[_Sensor]) -> dict[str, Value]:
+    """Of several sensors on one rail, the one that is furthest off."""
+    read = [(each, each.number) for each in sensors if each.unit == "Volts" and each.number is not None]
+    values = known(input_volts=min((volts for _, volts in read if volts > _LEAST_MAINS_VOLTS), default=None))
+    for name, (words, nominal) in _RAILS.items():
+        # A supply that is unplugged reads zero, while its partner holds the rail up.
+        found = [volts for each, volts in read if not each.is_of_supply and re.search(words, each.name.lower())]
+        if found:
+            values[name] = max((abs(volts - nominal), volts) for volts in found)[1]
+    return values
 
 
 def _command(sudo: str) -> str:

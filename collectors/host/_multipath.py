@@ -232,7 +232,16 @@ def _parse_reply(result: CommandResult) -> Report:
         raise CollectionError(f"the server has multipath maps, but multipathd listed none; it needs root: {said}")
     if not report.notices:
         report.complete.add(_SOURCE)
+        report.records.append(Record("host", _SOURCE, {}, _sums(report.records)))
     return report
+
+
+def _sums(maps: list[Record]) -> dict[str, Value]:
+    paths, working = (
+        [count for each in maps if isinstance(count := each.values.get(name), int)]
+        for name in ("paths", "working_paths")
+    )
+    return known(all_paths=sum(paths), all_working_paths=sum(working), fewest_working_paths=min(working, default=None))
 
 
 MULTIPATH = ServerSource(

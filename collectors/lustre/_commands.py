@@ -4,6 +4,7 @@ import shlex
 from dataclasses import dataclass
 
 from collectors.lustre._counters import NOT_IN_TOTALS
+from collectors.lustre._peers import FULL_HEALTH, MAX_PEER_NAMES
 
 NOT_FOUND = 127
 _ROOTS = (
@@ -37,8 +38,44 @@ _EXPORT_SUMS = f"""{_NAMES}
         ; if ($1 == "read_bytes") got[nid] += $7; if ($1 == "write_bytes") put[nid] += $7 }}
     END {{ print "exports_summed="; for (name in targets) print name
         ; for (nid in ops) printf "%s %.0f %.0f %.0f%s", nid, got[nid], put[nid], ops[nid], ORS }}"""
+# Still rpc_stats, but one for all of a mount's OSTs and one for its MDTs. Of `state`, only evictions are kept.
+_RPC_SUMS = f"""{_NAMES}
+    /^[a-z][^ ]*=/ {{ name = $0; sub(/=.*/, "=", name); part = ""; mount = name
+        ; sub(/-(OST|MDT)[0-9a-f]+-/, "-", mount); if (first[mount] == "") first[mount] = name; next }}
+    /^current_state:/ {{ state = $0; next }}
+    /EVICTED/ {{ if (state) print name ORS state; state = ""; print; next }}
+    /^[a-z].* % +cum %/ {{ part = ""; if ($1 == "offset") next
+        ; part = mount SUBSEP $1 SUBSEP NF; title[part] = $0; owner[part] = mount; next }}
+    part && /^[0-9]+:/ {{ row = part SUBSEP $1; if (seen[row]++ == 0) buckets[part] = buckets[part] " " $1
+        ; left[row] += $2; right[row] += $6 }}
+    END {{ for (mount in first) {{ heading = first[mount]; for (part in title) if (owner[part] == mount) {{
+        if (heading) print heading; heading = ""; print title[part]; rows = split(buckets[part], bucket, " ")
+        ; for (at = 1; at <= rows; at++) {{ row = part SUBSEP bucket[at]; printf "%s %.0f 0 0", bucket[at], left[row]
+            ; if (index(title[part], "|")) printf " | %.0f 0 0", right[row]; print "" }} }} }} }}"""
+# From `lnetctl peer show -v`: the first few peers in each kind of trouble, and the sums over all.
+_PEER_SUMS = f"""BEGIN {{ print "peers_summed=" }}
+    function note(trouble) {{ if (troubled[trouble]++ < {MAX_PEER_NAMES}) print trouble, nid }}
+    {{ sub(/^[ -]*/, "") }}
+    $1 == "peer:" {{ began = 1 }}
+    $1 == "nid:" {{ nid = $2; peers++; health = 0 }}
+    $0 == "state: down" {{ note("down") }}
+    $1 == "available_tx_credits:" && $2 < 0 {{ note("congested") }}
+    /^health value:/ {{ health = rated = 1; if ($3 < {FULL_HEALTH}) note("unhealthy") }}
+    health && /^(network )?timeout:/ {{ timeouts += $NF }}
+    health && $1 == "error:" {{ errors += $2 }}
+    health && $1 == "dropped:" {{ drops += $2 }}
+    END {{ if (NR && began == 0) exit; printf "sums %d %d %d", peers, troubled["down"], troubled["congested"]
+        ; if (rated) printf " %d %.0f %.0f %.0f", troubled["unhealthy"], timeouts, errors, drops; print "" }}"""
 
-LEAN_JOBS, EXPORT_SUMS = (("awk", " ".join(program.split())) for program in (_LEAN_JOBS, _EXPORT_SUMS))
+LEAN_JOBS, EXPORT_SUMS, RPC_SUMS, PEER_SUMS = (
+    ("awk", " ".join(program.split())) for program in (_LEAN_JOBS, _EXPORT_SUMS, _RPC_SUMS, _PEER_SUMS)
+)
+
+
+def filtered(read: str, filter_: tuple[str, ...]) -> str:
+    """A pipeline's status is the filter's, so the reader's goes round it."""
+    piped = f"{{ {{ {read}; echo $? >&3; }} | {shlex.join(filter_)} >&4; }} 3>&1"
+    return f"{{ status=$({piped}) || exit 3; }} 4>&1; exit $status"
 
 
 @dataclass(frozen=True)
@@ -64,8 +101,4 @@ class Parameters:
         lctl, find = (sudo + shlex.join(words) for words in self.privileged)
         read = f"if command -v lctl >/dev/null; then {lctl}; else {find}; fi"
         start = f"command -v lctl >/dev/null || [ -d /sys/module/lnet ] || exit {NOT_FOUND}"
-        if not self.filter:
-            return f"{start}; {read}"
-        # A pipeline's status is the filter's, so the reader's goes round it.
-        piped = f"{{ {{ {read}; echo $? >&3; }} | {shlex.join(self.filter)} >&4; }} 3>&1"
-        return f"{start}; {{ status=$({piped}) || exit 3; }} 4>&1; exit $status"
+        return f"{start}; {filtered(read, self.filter) if self.filter else read}"

@@ -2,9 +2,10 @@
 
 import re
 from collections import defaultdict
+from datetime import UTC, datetime
 
 from collectors.lustre._counters import PER_SECOND, operation_values, read_counters
-from collectors.lustre._histograms import read_histograms
+from collectors.lustre._histograms import RPC_TOTALS, read_rpc_stats
 from collectors.lustre._node import Node, numbers
 from collectors.lustre._parameters import TARGET, Parameter
 from collectors.records import Record, Value
@@ -16,6 +17,9 @@ _RECOVERING = ("REPLAY", "REPLAY_LOCKS", "REPLAY_WAIT", "RECOVER")
 _STATES = (*_HEALTHY, *_RECOVERING, "NEW", "CONNECTING", "DISCONN", "EVICTED", "CLOSED")
 _NUMBERS = ("active", "max_create_count", "sync_changes", "destroys_in_flight")
 _IMPORT_NUMBERS = {"connection_attempts": "connection_attempts", "inflight": "rpcs_in_flight", "timeouts": "timeouts"}
+_SUMMED = ("sync_changes", "destroys_in_flight", "rpcs", "rpc_seconds", "timeouts", "rpcs_in_flight", *RPC_TOTALS)
+_EVICTION = re.compile(r"\s*- \[ *([0-9]{1,10}), EVICTED *\]\s*")
+_MAX_EVICTIONS = 10
 _NO_SPACE = 28
 _DEVICE_ROW = re.compile(r"[0-9]+ +(\S\S) +(\S+) +(\S+) +(\S+) +([0-9]{1,10})(?: +(\S+@\w+))?")
 _DEVICE_KEY = re.compile(r"(?:- +)?(\w+): *(.*)")
@@ -26,6 +30,8 @@ def read_connection(node: Node, parameter: Parameter, device: str, leaf: str) ->
         _read_import(node, parameter, device)
     elif leaf == "state":
         _set_state(node, parameter, _connection(node, device), 0)
+        if times := [int(found[1]) for _, line in parameter.lines if (found := _EVICTION.fullmatch(line))]:
+            _connection(node, device).values["last_evicted"] = max(times)
     elif leaf in ("ost_server_uuid", "mds_server_uuid") and (words := parameter.text.split())[1:]:
         if words[1] in _STATES:
             _connection(node, device).values["state"] = words[1]
@@ -37,7 +43,9 @@ def read_connection(node: Node, parameter: Parameter, device: str, leaf: str) ->
         else:
             _connection(node, device).values["prealloc_errno"] = errno
     elif leaf == "rpc_stats":
-        read_histograms(node, parameter, {"device": device})
+        totals = read_rpc_stats(node, parameter, device)
+        if _DEVICE.fullmatch(device):
+            _connection(node, device).values |= totals
     elif leaf in ("stats", "md_stats"):
         file, values = read_counters(parameter, node.report), _connection(node, device).values
         values |= operation_values({name: each for name, each in file.counters.items() if not name.startswith("req_")})
@@ -101,14 +109,24 @@ def summarise(node: Node) -> None:
             "full_targets": [each for each in in_use if each.values.get("prealloc_errno") == _NO_SPACE],
         }
         owner.values |= {key: sorted(str(each.id["target"]) for each in some) for key, some in found.items() if some}
-        for key in ("sync_changes", "destroys_in_flight", "rpcs", "rpc_seconds", "timeouts", "rpcs_in_flight"):
+        for key in _SUMMED:
             if amounts := numbers(imports, key):
                 owner.values["rpc_timeouts" if key == "timeouts" else key] = sum(amounts)
+        if evictions := _latest_evictions(imports):
+            owner.values["latest_evictions"] = evictions
     if devices := node.of_kind("lustre_device"):
         values = node.record("host", {}).values
         values["lustre_devices"] = len(devices)
         if stopped := [str(each.id["name"]) for each in devices if each.values["state"] != "UP"]:
             values["lustre_devices_not_up"] = stopped
+
+
+def _latest_evictions(imports: list[Record]) -> list[str]:
+    found = [(time, str(each.id["target"])) for each in imports for time in numbers([each], "last_evicted")]
+    return [
+        f"{target} at {datetime.fromtimestamp(time, UTC):%Y-%m-%dT%H:%M:%SZ}"
+        for time, target in sorted(found, reverse=True)[:_MAX_EVICTIONS]
+    ]
 
 
 def read_devices(node: Node, parameter: Parameter) -> None:

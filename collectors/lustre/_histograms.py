@@ -18,7 +18,12 @@ _RENAMED = {"I/O time (1/1000s)": "io_time_ms", "block maps msec": "block_maps_m
 _WAYS = ("read", "write")
 # The labels are upper bounds, so anything in a bucket under 1M is smaller than a full stripe write.
 _FULL_IO_BYTES = 2**20
+_FULL_RPC_PAGES = 256
 _SLOW_MS = 1024
+RPC_TOTALS = (
+    *(f"{way}_{total}" for way in (*_WAYS, "modify") for total in ("rpcs", "in_flight_sum")),
+    *(f"small_{way}_rpcs" for way in _WAYS),
+)
 
 
 @dataclass
@@ -73,6 +78,18 @@ def read_brw_stats(node: Node, parameter: Parameter, target: Record) -> None:
             target.values[f"{way}_io_sizes"] = [f"{_size(size)}: {n}" for size, n in sizes.items() if n]
         if times and any(times.values()):
             target.values[f"{way}_io_times"] = [f"{time} ms: {n}" for time, n in times.items() if n]
+
+
+def read_rpc_stats(node: Node, parameter: Parameter, device: str) -> dict[str, Value]:
+    """Gives the totals that tell whether a client fills its RPCs, and how many it has under way as it sends one."""
+    histograms = read_histograms(node, parameter, {"device": device})
+    values: dict[str, Value] = {}
+    for way, counts in histograms.get("rpcs_in_flight", _Histogram()).counts.items():
+        values[f"{way}_rpcs"] = sum(counts.values())
+        values[f"{way}_in_flight_sum"] = sum(depth * n for depth, n in counts.items())
+    for way, counts in histograms.get("pages_per_rpc", _Histogram()).counts.items():
+        values[f"small_{way}_rpcs"] = sum(n for pages, n in counts.items() if pages < _FULL_RPC_PAGES)
+    return values
 
 
 def _size(size: int) -> str:

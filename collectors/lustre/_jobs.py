@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from itertools import filterfalse
 from operator import itemgetter
 
-from collectors.lustre._counters import PER_SECOND
+from collectors.lustre._job_layout import Layout, value_names
 from collectors.lustre._node import SOURCE
 from collectors.lustre._parameters import Row
 from collectors.records import Record, Report, Value
@@ -29,6 +29,9 @@ _ESCAPE = re.compile(rb"\\x([0-9a-fA-F]{2})")
 _MAX_HELD_JOBS = 2000
 _MAX_ALIKE = 20_000
 _MAX_ENTRY = 2**16
+_LEAST_LINES_TO_LEARN = 200
+_SAMPLE_LINES = 100
+_MOST_IDLE_FOR_LAYOUT = 0.4
 
 
 class JobReader:
@@ -40,6 +43,8 @@ class JobReader:
         self._repeats: list[tuple[str, dict[str, Value]]] = []
         #: Lines of counters at zero. They are most of a file and all alike, so a set finds them fastest.
         self._idle: set[str] = set()
+        self._layout: Layout | None = None
+        self._has_looked = False
         self._rest, self._rest_number = "", 0
         self._counts_bytes = False
         self._alike = 0
@@ -52,22 +57,40 @@ class JobReader:
         end = text.rfind(f"\n{_JOB_LINE}") + 1
         if len(text) - end > _MAX_ENTRY:
             end = len(text)
-        lines = text[:end].split("\n")
-        self._rest, self._rest_number = text[end:], number + len(lines) - 1
-        self._read(lines, number)
+        self._rest, self._rest_number = text[end:], number + self._read(text[:end], number)
         if len(self._jobs) + len(self._repeats) > self._alike + _MAX_HELD_JOBS:
             self._flush(keep_alike=True)
         return self._rest_number + self._rest.count("\n")
 
     def close(self) -> None:
-        self._read(self._rest.split("\n"), self._rest_number)
+        self._read(self._rest, self._rest_number)
         self._flush(keep_alike=False)
 
-    def _read(self, lines: list[str], number: int) -> None:
-        if not self._idle and len(lines) > 200:
-            self._idle.update(filter(_is_idle, lines[:100]))
-        tokens: list[_Token] = _TOKEN.findall("\n" + "\n".join(filterfalse(self._idle.__contains__, lines)))
-        self._count(self._checked(lines, number) if any(map(itemgetter(5), tokens)) else tokens)
+    def _read(self, text: str, number: int) -> int:
+        """Gives the number of line ends."""
+        if self._layout and (entries := self._layout.read(text)):
+            for printed, values in entries:
+                if self._jobs.setdefault(job := _job_id(printed.strip()), values) is not values:
+                    self._repeats.append((job, values))
+            return text.count("\n")
+        if not self._has_looked and text.count("\n") > _LEAST_LINES_TO_LEARN:
+            self._learn(text.split("\n", _SAMPLE_LINES)[:-1])
+        lines = text.split("\n") if self._idle else []
+        busy = "\n".join(filterfalse(self._idle.__contains__, lines)) if lines else text
+        tokens: list[_Token] = _TOKEN.findall(f"\n{busy}")
+        self._count(self._checked(text.split("\n"), number) if any(map(itemgetter(5), tokens)) else tokens)
+        return len(lines) - 1 if lines else text.count("\n")
+
+    def _learn(self, lines: list[str]) -> None:
+        """Which way is faster depends on how many counters are idle."""
+        self._has_looked = True
+        starts = [at for at, line in enumerate(lines) if line.startswith(_JOB_LINE)]
+        # What the poll's filter leaves is not indented. It has no idle lines, and its entries differ.
+        if len(starts) > 1 and lines[starts[0] + 1].startswith(" "):
+            idle = list(filter(_is_idle, lines))
+            self._idle.update(idle)
+            if len(idle) < _MOST_IDLE_FOR_LAYOUT * len(lines):
+                self._layout = Layout.of(lines[starts[0] + 1 : starts[1]])
 
     def _count(self, tokens: Iterable[_Token]) -> None:
         jobs, values = self._jobs, dict[str, Value]()
@@ -76,7 +99,7 @@ class JobReader:
             if name:
                 keys = known.get(name)
                 if not keys or keys[0] != unit:
-                    keys = known[name] = (unit, *_keys(name, unit))
+                    keys = known[name] = (unit, *value_names(name, unit))
                 _, ops_key, sum_key, per_second = keys
                 if samples != "0":
                     if ops_key:
@@ -133,16 +156,6 @@ class JobReader:
             Record("job", SOURCE, {"job": job} if target == "?" else {"job": job, "target": target}, values)
             for job, values in jobs.items()
         ]
-
-
-def _keys(name: str, unit: str) -> tuple[str, str, int]:
-    """The names of a line's count and of its sum, and the sum's units in a second if it is a time."""
-    operation = name.removesuffix("_bytes")
-    if unit == "bytes" or operation != name:
-        return f"{operation}_ops", f"{operation}_bytes", 0
-    # `read` and `write` time the very requests that the byte lines count.
-    ops_key = "" if name in ("read", "write") else f"{name}_ops"
-    return (ops_key, f"{name}_seconds", PER_SECOND[unit]) if unit in PER_SECOND else (ops_key, "", 0)
 
 
 def _is_idle(line: str) -> bool:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 
-from collectors.lustre._node import Node, add_names, numbers
+from collectors.lustre._node import Node, add_names
 from collectors.lustre._parameters import Parameter
 from collectors.records import Record, Value
 from collectors.text import count
@@ -32,6 +32,7 @@ _OF_NID = {
         "timeout": "timeouts",
         "network timeout": "network_timeouts",
         "error": "errors",
+        "dropped": "drops",
     },
     "tunables": {"peer_credits": "peer_credits", "credits": "max_credits"},
     "": {
@@ -46,7 +47,6 @@ _NID = re.compile(r"[^\s@]{1,64}@\w{1,16}")
 _INTEGER = re.compile(r"-?[0-9]{1,20}")
 _KEY = re.compile(r"(?P<indent> *(?:- +)?)(?P<key>[\w][\w ()/-]*):(?: +(?P<text>.*))?")
 _LOOPBACK = "0@lo"
-_MAX_NAMES = 20
 
 _Fields = dict[str, str]
 
@@ -204,7 +204,7 @@ def _alone(parameter: Parameter, number: int, text: str) -> Parameter:
 
 
 def summarise(node: Node) -> None:
-    """A node may know hundreds of routers and thousands of peers, so it gets what is worth keeping of them."""
+    """A node may know hundreds of routers, so it gets what is worth keeping of them."""
     if routes := [each for each in node.of_kind("route") if "state" in each.values]:
         values, up = node.record("lnet", {}).values, [each for each in routes if each.values["state"] == "up"]
         values["routers"] = len({str(each.id["router"]) for each in routes})
@@ -215,14 +215,3 @@ def summarise(node: Node) -> None:
         )
         if networks - reached:
             values["unreachable_networks"] = sorted(networks - reached)
-    if peers := node.of_kind("peer"):
-        values = node.record("lnet", {}).values
-        values["peers"] = len(peers)
-        troubled = {
-            "down": [each for each in peers if each.values.get("state") == "down"],
-            "congested": [each for each in peers if min(numbers([each], "credits"), default=0) < 0],
-        }
-        for name, some in troubled.items():
-            values[f"peers_{name}"] = len(some)
-            if some:
-                values[f"some_peers_{name}"] = [str(each.id["nid"]) for each in some[:_MAX_NAMES]]

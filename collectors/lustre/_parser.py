@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 
-from collectors.lustre import _connections, _counters, _df, _exports, _histograms, _lnet, _quotas, _states
+from collectors.lustre import _connections, _counters, _df, _exports, _histograms, _lnet, _peers, _quotas, _states
 from collectors.lustre._node import Node
 from collectors.lustre._parameters import Parameter
 from collectors.records import Record, Report, Value
@@ -55,6 +55,7 @@ def finish(node: Node) -> Report:
     """Work out what rests on several parameters."""
     _connections.summarise(node)
     _lnet.summarise(node)
+    _peers.summarise(node)
     _exports.count_clients(node)
     for record in node.records.values():
         for unit in ("bytes", "inodes"):
@@ -152,6 +153,7 @@ _READERS: list[tuple[re.Pattern[str], Callable[..., None]]] = [
         (r"stats", _lnet.read_stats),
         (r"nis|routes|routers|peers|buffers", _lnet.read_table),
         (r"lnetctl", _lnet.read_lnetctl),
+        (r"peers_summed", _peers.read_sums),
         (r"lfs_df", _df.read_df),
         (r"\w+", _read_host),
     )

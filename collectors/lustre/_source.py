@@ -2,10 +2,13 @@
 
 import re
 import shlex
+from collections.abc import Callable
 from functools import partial
 
-from collectors.lustre._commands import EXPORT_SUMS, LEAN_JOBS, NOT_FOUND, Parameters
+from collectors.lustre._commands import EXPORT_SUMS, LEAN_JOBS, NOT_FOUND, PEER_SUMS, RPC_SUMS, Parameters, filtered
 from collectors.lustre._counters import NEGATIVE
+from collectors.lustre._df_source import LFS_DF
+from collectors.lustre._histograms import RPC_TOTALS
 from collectors.lustre._lnet import STATISTICS
 from collectors.lustre._node import SOURCE
 from collectors.lustre._parser import HOST_SETTINGS, TARGET_SETTINGS
@@ -13,6 +16,7 @@ from collectors.lustre._reader import Reader
 from collectors.lustre._tallies import Tallies
 from collectors.records import CollectionError, Report
 from collectors.sources import ServerSource
+from collectors.text import excerpt
 from collectors.transports import CommandResult
 
 
@@ -41,6 +45,7 @@ _DETAIL = (
     *("mdt.*.eviction_count", "mdd.*.changelog_users", "mgs.MGS.filesystems", "mgs.MGS.live.*"),
 )
 _CLIENT = _each("osc.* mdc.*", "import active stats")
+_RPCS = _each("osc.* mdc.*", "rpc_stats state")
 _JOBS = _each("obdfilter.* mdt.*", "job_stats")
 _EXPORTS = ("peers", "mdt.*.exports.*.uuid", *_each("obdfilter.* mdt.*", "exports.*.stats"))
 _QUOTAS = (
@@ -48,6 +53,8 @@ _QUOTAS = (
     *_each("qmt.*.dt-0x0 qmt.*.md-0x0", "glb-usr glb-grp glb-prj"),
 )
 _LNETCTL = (("lnetctl", "stats", "show"), ("lnetctl", "net", "show", "-v", "4"))
+_PEERS = ("lnetctl", "peer", "show", "-v", "4")
+_HAS_LNETCTL = f"command -v lnetctl >/dev/null && [ -d /sys/module/lnet ] || exit {NOT_FOUND}"
 
 _LCTL = "lctl get_param"
 _IN_DEBUGFS = "they are in debugfs, which needs `sudo = true`"
@@ -56,6 +63,7 @@ _EXPECTED_COMPLAINT = re.compile(r"No such file|^find: ./sys/kernel/debug.*Permi
 _JOB_TARGET = re.compile(r"^(?:obdfilter|mdt)\.([^.\s]+)\.job_stats=", re.MULTILINE)
 _PIECE = re.compile(r"(?s:.{1,262144}).*\n?")
 _TARGETS = ("ost", "mdt", "mgt")
+_OF_RPCS = (*RPC_TOTALS, "latest_evictions")
 
 
 def _parse(source: str, kinds: tuple[str, ...], result: CommandResult, program: str = _LCTL) -> Report:
@@ -106,8 +114,7 @@ def _parse_often(result: CommandResult) -> Report:
 
 
 def _lnetctl_command(sudo: str) -> str:
-    start = f"command -v lnetctl >/dev/null && [ -d /sys/module/lnet ] || exit {NOT_FOUND}"
-    return f"{start}; {' && '.join(sudo + shlex.join(words) for words in _LNETCTL)}"
+    return f"{_HAS_LNETCTL}; {' && '.join(sudo + shlex.join(words) for words in _LNETCTL)}"
 
 
 def _parse_lnetctl(result: CommandResult) -> Report:
@@ -120,12 +127,35 @@ def _parse_lnetctl(result: CommandResult) -> Report:
     return report
 
 
+def _peers_command(sudo: str) -> str:
+    return f"{_HAS_LNETCTL}; {filtered(sudo + shlex.join(_PEERS), PEER_SUMS)}"
+
+
+def _parse_peers(result: CommandResult) -> Report:
+    # The filter prints its sums whatever became of lnetctl, and those of a part would pass for the whole.
+    if result.status not in (0, NOT_FOUND):
+        raise CollectionError(f"lnetctl peer show failed with status {result.status}: {excerpt(result.stderr)}")
+    report = _parse("lnet-peers", ("lnet",), result, "lnetctl")
+    if result.status == 0 and not any("peers" in record.values for record in report.records):
+        raise CollectionError(f"lnetctl peer show gave no list of peers: {excerpt(result.stderr or result.stdout)}")
+    return report
+
+
+def _parse_rpcs(result: CommandResult) -> Report:
+    report = _parse("lustre-rpcs", ("client",), result)
+    for record in report.records:
+        # The filter has folded the imports into one.
+        record.values = {name: each for name, each in record.values.items() if name in _OF_RPCS}
+    return report
+
+
 def _source(
     name: str,
     lock_path: str,
     parameters: Parameters,
     kinds: tuple[str, ...] = (),
     *,
+    parse: Callable[[CommandResult], Report] | None = None,
     least_interval: float = 0,
     by_default: bool = True,
     heavy: bool = False,
@@ -134,7 +164,7 @@ def _source(
         name,
         parameters.command,
         lock_path,
-        _parse_often if name == SOURCE else partial(_parse, name, kinds),
+        parse or partial(_parse, name, kinds),
         privileged=parameters.privileged,
         programs=(("awk", "gawk"),) if "awk" in parameters.filter else (),
         by_default=by_default,
@@ -145,7 +175,7 @@ def _source(
 
 _opt_in = partial(_source, by_default=False, heavy=True)
 
-LUSTRE = _source(SOURCE, "/proc/filesystems", Parameters(_OFTEN))
+LUSTRE = _source(SOURCE, "/proc/filesystems", Parameters(_OFTEN), parse=_parse_often)
 SERVER_SOURCES = (
     LUSTRE,
     _source(
@@ -168,5 +198,18 @@ SERVER_SOURCES = (
         programs=(("lnetctl", "lustre"),),
         by_default=False,
         least_interval=60,
+    ),
+    _opt_in("lustre-rpcs", "/proc/crypto", Parameters(_RPCS, RPC_SUMS), parse=_parse_rpcs, least_interval=300),
+    LFS_DF,
+    ServerSource(
+        "lnet-peers",
+        _peers_command,
+        "/proc/ioports",
+        _parse_peers,
+        privileged=(_PEERS,),
+        programs=(("lnetctl", "lustre"), ("awk", "gawk")),
+        by_default=False,
+        least_interval=300,
+        heavy=True,
     ),
 )

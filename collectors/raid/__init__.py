@@ -8,7 +8,13 @@ from collectors.raid.sources import ControllerSource
 from collectors.records import Record
 from collectors.sources import ServerSource
 
-SERVER_SOURCES: tuple[ServerSource, ...] = (software.MDRAID, software.ZFS, storcli.STORCLI, storcli.PERCCLI)
+SERVER_SOURCES: tuple[ServerSource, ...] = (
+    software.MDRAID,
+    software.ZFS,
+    storcli.STORCLI,
+    storcli.PERCCLI,
+    software.ZFS_LATENCY,
+)
 CONTROLLER_DRIVERS: dict[str, tuple[ControllerSource, ...]] = {
     "eseries": eseries.ESERIES,
     "ddn-sfa": sfa.SFA,
@@ -39,6 +45,7 @@ FORMATS = (
 #: For formats whose replies refer to each other: what makes one device's records whole.
 JOINS: dict[str, Callable[[list[Record]], list[Record]]] = {
     "ddn-sfa": sfa.join_sfa,
+    "ddn-sfa-cli": sfa.join_sfa,
     "redfish": redfish.join_redfish,
     "storcli": storcli.join_storcli,
 }

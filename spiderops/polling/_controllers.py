@@ -22,9 +22,11 @@ def controller_polls(site: Site, group: ControllerGroup) -> Iterator[Poll]:
         "health": site.polling.disk_interval,
         "disk_latency": group.disk_latency_interval,
     }
+    # Whoever asks for a window's figures probably begins the next window, for every reader.
+    sources = [each for each in CONTROLLER_DRIVERS[group.driver] if group.allow_counter_reset or not each.in_windows]
     for node in group.nodes:
         connection = _connection(site, group, node)
-        for source in CONTROLLER_DRIVERS[group.driver]:
+        for source in sources:
             interval, timeout = intervals[source.pace], max(site.polling.timeout, source.least_timeout)
             collect = _collector(source, connection, timeout, group, node)
             yield Poll(node, "array", source.name, interval, timeout, Backoff(collect, interval, timeout))

@@ -23,6 +23,11 @@ _HISTOGRAMS = {
     "I/O time (1/1000s)": {"4": 0.2, "8": 0.65, "16": 0.14, "64": 0.01},
     "disk I/O size": {"4K": 0.03, "256K": 0.04, "1M": 0.93},
 }
+_RPC_HISTOGRAMS = (
+    ("osc.{}-OST0000-osc", "pages per rpc", {1: 0.05, 16: 0.1, 256: 0.15, 1024: 0.7}),
+    ("osc.{}-OST0000-osc", "rpcs in flight", {1: 0.3, 2: 0.3, 4: 0.3, 8: 0.1}),
+    ("mdc.{}-MDT0000-mdc", "rpcs in flight", {1: 0.9, 2: 0.1}),
+)
 
 
 def details(world: World, host: int) -> Iterator[str]:
@@ -118,4 +123,54 @@ def lnetctl(world: World, host: int) -> Iterator[str]:
         yield "          health stats:\n              fatal_error: 0\n              health value: 1000"
 
 
-REPLIES = {"lustre-detail": details, "lustre-client": imports, "lnet": lnetctl}
+def rpc_sums(world: World, host: int) -> Iterator[str]:
+    """As the poll's filter leaves them."""
+    filesystem, rpcs = _mounted(world.layout, host), (world.now - world.started) * 40
+    for device, title, shares in _RPC_HISTOGRAMS:
+        if title != "rpcs in flight" or "mdc" in device:
+            yield f"{device.format(filesystem)}-{_MOUNT}.rpc_stats="
+        ways = (0.4, 1) if "osc" in device else (3,)
+        yield f"{title} {' | '.join('rpcs % cum %' for _ in ways)}"
+        for bucket, share in shares.items():
+            yield f"{bucket}: {' | '.join(f'{int(rpcs * way * share)} 0 0' for way in ways)}"
+
+
+def lfs_df(world: World, host: int) -> Iterator[str]:
+    filesystem = _mounted(world.layout, host)
+    targets = _targets_of(world.layout, filesystem or "")
+    for heading, unit, scale in (
+        ("1K-blocks Used Available Use%", "bytes", 1024),
+        ("Inodes IUsed IFree IUse%", "inodes", 1),
+    ):
+        yield f"UUID {heading} Mounted on"
+        total, used = world.capacity[f"total_{unit}"], world.capacity[f"used_{unit}"]
+        free = world.capacity["available_bytes"] if unit == "bytes" else total - used
+        sums = [0, 0, 0]
+        for target, name in targets.items():
+            if world.mounts[target].host is None:
+                yield f"{name}_UUID : Cannot send after transport endpoint shutdown"
+                continue
+            amounts = [int(each[target]) // scale for each in (total, used, free)]
+            yield _df_row(f"{name}_UUID", amounts, f"/{filesystem}[{name[-7:-4]}:{int(name[-4:], 16)}]")
+            if (target < world.layout.ost_count) == (unit == "bytes"):
+                sums = [a + b for a, b in zip(sums, amounts, strict=True)]
+        yield f"\n{_df_row('filesystem_summary:', sums, f'/{filesystem}')}\n"
+
+
+def _df_row(name: str, amounts: list[int], mount: str) -> str:
+    return f"{name} {' '.join(map(str, amounts))} {100 * amounts[1] // (sum(amounts[1:]) or 1)}% {mount}"
+
+
+def peer_sums(world: World, host: int) -> Iterator[str]:
+    """As the poll's filter leaves them. A router's peers are the servers and the clients."""
+    layout = world.layout
+    down = [nid(server) for server in range(len(layout.servers)) if world.is_down(server)]
+    yield "peers_summed="
+    yield from (f"{trouble} {each}" for each in down for trouble in ("down", "unhealthy"))
+    timeouts = int(world.now - world.started) // 600
+    yield f"sums {len(layout.servers) + layout.client_count} {len(down)} 0 {len(down)} {timeouts} 0 0"
+
+
+CLIENT_REPLIES = {"lustre-client": imports, "lustre-rpcs": rpc_sums, "lustre-df": lfs_df}
+ROUTER_REPLIES = {"lnet": lnetctl, "lnet-peers": peer_sums}
+REPLIES = {"lustre-detail": details, **CLIENT_REPLIES, **ROUTER_REPLIES}

@@ -39,6 +39,8 @@ class ControllerGroup(Section):
     raid_level: Annotated[str, one_of(PARITY)] | None = None
     interval: Interval | None = None
     disk_latency_interval: Interval = 15 * 60
+    #: Lets SpiderOps run the commands that may restart a controller's counters for every other reader.
+    allow_counter_reset: bool = False
 
     @property
     def scheme(self) -> str:
@@ -55,4 +57,6 @@ class ControllerGroup(Section):
             raise ValueError("expected ca_file or fingerprints, not both")
         if (self.ca_file or self.fingerprints) and self.scheme != "https":
             raise ValueError(f"expected no ca_file or fingerprints, since {self.driver} does not use TLS")
+        if self.allow_counter_reset and not any(source.in_windows for source in CONTROLLER_DRIVERS[self.driver]):
+            raise ValueError(f"expected no allow_counter_reset, since {self.driver} resets no counter")
         return self

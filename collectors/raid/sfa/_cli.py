@@ -1,17 +1,20 @@
-"""`show vd c all` and `show pd c all`. Their figures cover the elapsed time that each table states."""
+"""An SFA's command line. The figures of `show vd c all` and `show pd c all` cover the time that each table states."""
 
 import re
 from dataclasses import dataclass
-from functools import partial
 from itertools import pairwise
 
 from collectors.raid._histograms import Edges, estimated_seconds, latency_tails, read_edges, size_tails
+from collectors.raid.sfa._inventory import SOURCE as INVENTORY
+from collectors.raid.sfa._join import join_sfa
+from collectors.raid.sfa._summary import looks_like_summary, parse_summary
 from collectors.raid.sources import Console, ControllerSource
 from collectors.records import CollectionError, Record, Report, Value
 from collectors.text import count, excerpt
 
 _SOURCE = "ddn-sfa-cli"
 _HISTOGRAM_SOURCE = "ddn-sfa-cli-histograms"
+_SUMMARY = "show subsystem summary"
 _TITLE = re.compile(r"^ {0,8}(?P<type>Physical|Virtual) Disk (?P<table>[A-Za-z /]{1,30}):(?P<rest>.*)", re.MULTILINE)
 _ELAPSED = re.compile(r"Elapsed time = ([0-9]{1,12}(?:\.[0-9]{1,9})?) seconds")
 _LABEL = re.compile(r"(?:<=|>) ?[0-9.]{1,12} ?[A-Za-z]{1,3}")
@@ -29,10 +32,17 @@ class _Table:
 
 
 def looks_like_sfa_cli(text: str) -> bool:
-    return any("Elapsed time" in title["rest"] for title in _TITLE.finditer(text[:4096]))
+    return looks_like_summary(text) or any("Elapsed time" in title["rest"] for title in _TITLE.finditer(text[:4096]))
 
 
 def parse_sfa_cli(text: str, file: str = "reply") -> Report:
+    report = _parse_counters(text, file)
+    if looks_like_summary(text):
+        report.extend(parse_summary(text, file))
+    return report
+
+
+def _parse_counters(text: str, file: str) -> Report:
     report, table = Report(), None
     records: dict[tuple[str, str], Record] = {}
     lines = text.split("\n")
@@ -117,16 +127,48 @@ def _in_window(values: dict[str, Value] | dict[str, float]) -> dict[str, Value]:
     return {f"interval_{name}": value for name, value in values.items()}
 
 
-def _collect(command: str, console: Console, deadline: float, _system_id: str | None) -> Report:
+def _counters(command: str, console: Console, deadline: float) -> Report:
     _, reply = console.ask(command, deadline)
-    report = parse_sfa_cli(reply, command)
+    report = _parse_counters(reply, command)
     if not report.records:
         raise CollectionError(f"`{command}` gave no counters: {excerpt(reply)}")
-    report.records = [each for each in report.records if each.kind == "volume" or each.source == _SOURCE]
+    return report
+
+
+def _collect_volumes(console: Console, deadline: float, _system_id: str | None) -> Report:
+    return _counters("show vd c all", console, deadline)
+
+
+def _collect_disks(console: Console, deadline: float, _system_id: str | None) -> Report:
+    """The counters know a disk only by its index. Where the summary lists no disk, that has to do."""
+    listed = parse_summary(console.ask(_SUMMARY, deadline)[1], _SUMMARY).records
+    names = {str(each.id["reference"]): each.id for each in listed if each.kind == "disk"}
+    report = _counters("show pd c all", console, deadline)
+    report.records = [each for each in report.records if each.source == _SOURCE]
+    if names:
+        # Under its index alone, a disk whose row was spoiled would become a second disk.
+        report.records = [each for each in report.records if str(each.id["reference"]) in names]
+        for each in report.records:
+            each.id = names[str(each.id["reference"])]
+    return report
+
+
+def _collect_health(console: Console, deadline: float, _system_id: str | None) -> Report:
+    _, reply = console.ask(_SUMMARY, deadline)
+    report = parse_summary(reply, _SUMMARY)
+    if not report.records:
+        raise CollectionError(f"`{_SUMMARY}` gave no table that SpiderOps knows: {excerpt(reply)}")
+    if report.complete:
+        # It gets the count of spares, which a part of the disks cannot give.
+        report.records.append(Record("array", INVENTORY, {}))
+    elif not report.notices:
+        report.warn(_SUMMARY, None, "is cut short, or lacks a table")
+    report.records = join_sfa(report.records)
     return report
 
 
 SFA_CLI = (
-    ControllerSource("ddn-sfa-cli-volumes", partial(_collect, "show vd c all"), "traffic", in_windows=True),
-    ControllerSource("ddn-sfa-cli-disks", partial(_collect, "show pd c all"), "disk_latency", 600, in_windows=True),
+    ControllerSource("ddn-sfa-cli-volumes", _collect_volumes, "traffic", in_windows=True),
+    ControllerSource("ddn-sfa-cli-disks", _collect_disks, "disk_latency", 600, in_windows=True),
+    ControllerSource("ddn-sfa-cli-health", _collect_health, "health", 60),
 )

@@ -7,6 +7,13 @@ _METADATA_OPERATIONS = (
     *("getattr", "setattr", "getxattr", "setxattr", "statfs", "sync"),
 )
 _WAYS = ("read", "write")
+_RPC_WAYS = (*_WAYS, "modify")
+_SPACE = ("total_bytes", "used_bytes", "available_bytes", "total_inodes", "used_inodes")
+_FULLNESS = {
+    # As `lfs df` has it: the reserve counts as neither used nor available.
+    "fullness": Ratio("used_bytes", ("used_bytes", "available_bytes"), "fraction"),
+    "inode_fullness": Ratio("used_inodes", ("total_inodes",), "fraction"),
+}
 _DOUBTFUL_IOS = [(f"{kind}_{way}", way) for kind in ("small", "fragmented", "slow") for way in _WAYS]
 _LNET_WAYS = ("sent", "received", "routed", "dropped")
 _LNET_COUNTS = (*(f"{way}_messages" for way in _LNET_WAYS), "errors")
@@ -14,16 +21,7 @@ _LNET_COUNTS = (*(f"{way}_messages" for way in _LNET_WAYS), "errors")
 FAMILIES = (
     Family("ost", ("ost",), (*IO, "other_ops"), ratios=LATENCIES),
     Family("mdt", ("mdt",), ("ops", *(f"{name}_ops" for name in _METADATA_OPERATIONS))),
-    Family(
-        "target",
-        ("ost", "mdt", "mgt"),
-        gauges=("total_bytes", "used_bytes", "available_bytes", "total_inodes", "used_inodes", "exports"),
-        ratios={
-            # As `lfs df` has it: the reserve counts as neither used nor available.
-            "fullness": Ratio("used_bytes", ("used_bytes", "available_bytes"), "fraction"),
-            "inode_fullness": Ratio("used_inodes", ("total_inodes",), "fraction"),
-        },
-    ),
+    Family("target", ("ost", "mdt", "mgt"), gauges=(*_SPACE, "exports"), ratios=_FULLNESS),
     Family(
         "service",
         ("service",),
@@ -53,6 +51,24 @@ FAMILIES = (
         ("client",),
         ("rpcs", "rpc_seconds", "rpc_timeouts"),
         ratios={"latency": Ratio("rpc_seconds", ("rpcs",), "s")},
+    ),
+    Family(
+        "client_io",
+        ("client",),
+        (
+            *(f"{way}_rpcs" for way in _RPC_WAYS),
+            *(f"small_{way}_rpcs" for way in _WAYS),
+            *(f"{way}_in_flight_sum" for way in _RPC_WAYS),
+        ),
+        ratios={f"small_{way}_share": Ratio(f"small_{way}_rpcs", (f"{way}_rpcs",), "fraction") for way in _WAYS}
+        | {f"{way}_in_flight": Ratio(f"{way}_in_flight_sum", (f"{way}_rpcs",), "count") for way in _RPC_WAYS},
+    ),
+    Family("client_space", ("client",), gauges=(*_SPACE, "answering_targets"), ratios=_FULLNESS),
+    Family(
+        "peers",
+        ("lnet",),
+        ("peer_timeouts", "peer_errors", "peer_drops"),
+        ("peers", "peers_down", "peers_congested", "peers_unhealthy"),
     ),
     Family(
         "lnet",

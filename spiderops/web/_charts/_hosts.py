@@ -15,6 +15,16 @@ _SENSORS = (
     Chart("Temperature", "bmc", {"ipmi.inlet_celsius": "inlet", "ipmi.hottest_celsius": "hottest sensor"}),
     Chart("Power", "bmc", {"ipmi.power_watts": "watts"}),
     Chart("Slowest fan", "bmc", {"ipmi.slowest_fan_rpm": "RPM"}),
+    Chart(
+        "Voltage (V)",
+        "bmc",
+        {
+            "voltage.rail_12v_volts": "12 V",
+            "voltage.rail_5v_volts": "5 V",
+            "voltage.rail_3v3_volts": "3.3 V",
+            "voltage.battery_volts": "battery",
+        },
+    ),
 )
 _BAD_SECTORS = Chart("Reallocated sectors", "disk", {"smart.reallocated_sectors": ""}, "top=6")
 OWN = (
@@ -34,3 +44,21 @@ OWN = (
 )
 #: For the page of a component of each kind: charts of what lies beneath it.
 BENEATH: dict[str, tuple[Chart, ...]] = {"host": (*HOST_DISKS, *_SENSORS, _BAD_SECTORS)}
+#: What only some servers tell: a value, and the chart for a component that has it.
+WHERE_TOLD = (
+    (
+        "all_paths",
+        Chart(
+            "Paths to storage",
+            "host",
+            {
+                "multipath.all_paths": "all",
+                "multipath.all_working_paths": "working",
+                "multipath.fewest_working_paths": "working, of the worst map",
+            },
+        ),
+    ),
+    ("answers_ping", Chart("Ping round trip", "host", {"reachability.ping_seconds": "ping"})),
+    ("answers_ssh", Chart("Time to run an empty command", "host", {"reachability.ssh_seconds": "over SSH"})),
+    ("input_volts", Chart("Mains voltage (V)", "bmc", {"voltage.input_volts": "lowest supply input"})),
+)
