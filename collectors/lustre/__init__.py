@@ -4,6 +4,7 @@ from collectors.formats import Format
 from collectors.lustre._mounts import looks_like_mounts, parse_mounts
 from collectors.lustre._parameters import parameter_name
 from collectors.lustre._reader import looks_like_lustre, parse_lustre, parse_lustre_files, stream_lustre
+from collectors.lustre._saved_tallies import tally_capture
 from collectors.lustre._source import LUSTRE, SERVER_SOURCES
 
 __all__ = [
@@ -14,6 +15,7 @@ __all__ = [
     "parameter_name",
     "parse_lustre",
     "parse_lustre_files",
+    "tally_capture",
 ]
 
 FORMATS = (

@@ -12,7 +12,9 @@ from collectors.lustre._parser import finish, read_parameter
 from collectors.records import CollectionError, Report
 from collectors.text import MAX_FILE_BYTES, excerpt
 
-_TOP_LEVEL = "version|health_check|memused|memused_max|lnet_memused|devices|jobid_var|jobid_name|nis|exports_summed"
+_TOP_LEVEL = (
+    "version|health_check|memused|memused_max|lnet_memused|devices|jobid_var|jobid_name|nis|(?:export|peer)s_summed"
+)
 _KNOWN = re.compile(
     rf"^[ \t]*(?:(?:(?:{FOLDERS})\.[^\s=]+|{_TOP_LEVEL})=|stats=\n?(?:[0-9]+ ){{10}}[0-9]|routes=\s*Routing "
     r"|routers=\s*ref |peers=\s*nid |buffers=\s*pages |==> \S*/(?:fs|debug|sys)/(?:lustre|lnet)/)",

@@ -45,11 +45,13 @@ def _store_captures(captures: list[Capture], host: str | None, time: datetime, s
     stored = list(ingest_captures(captures, host, time))
     for batch, outcome in stored:
         counts = f"{outcome.components} components, {outcome.intervals} with rates"
+        if tables := sum(record.kind == "tally" for record in batch.records):
+            counts += f", {tables} tables of jobs, clients or quota"
         print(printable(f"{batch.node} ({batch.collector}): {counts if outcome.batches else 'already loaded'}"))
         if outcome.outdated:
             warn(f"{batch.node}: {outcome.outdated} components keep their state, being polled or newer")
     if not stored:
-        warn("nothing was stored: jobs, exports and quota are not kept, nor targets that the input does not name")
+        warn("nothing was stored: the input names no target. Put the target's name into the file's name.")
     link_targets_to_volumes()
     roll_up()
 

@@ -13,6 +13,7 @@ from itertools import chain, count
 from pathlib import Path
 
 from collectors.captures import Capture
+from collectors.lustre import tally_capture
 from collectors.raid import JOINS
 from collectors.records import Record, Report
 from spiderops.inventory.discovery import component_ids
@@ -20,6 +21,7 @@ from spiderops.inventory.identity import describe
 from spiderops.inventory.models import Reading, Source
 from spiderops.metrics.families import FAMILIES
 from spiderops.metrics.intervals import Snapshot, interval
+from spiderops.polling._saved_tallies import fit_tallies, tallied_node
 from spiderops.polling.batch import Batch
 from spiderops.polling.commit import Outcome, commit
 
@@ -36,7 +38,7 @@ def ingest_captures(captures: Iterable[Capture], host: str | None, time: datetim
     taken: dict[tuple[str, str], int] = {}
     for format_, path, report in _readings(captures, by_path=not host):
         collector = f"{format_}-capture"
-        for position, (own_host, records) in enumerate(_devices(format_, report.records)):
+        for position, (own_host, records) in enumerate(_devices(format_, report)):
             batch = Batch(node=own_host or host or "", collector=collector, time=time.timestamp())
             batch.take(replace(report, records=records))
             if not own_host and (not host or position):
@@ -52,13 +54,18 @@ def ingest_captures(captures: Iterable[Capture], host: str | None, time: datetim
                 collector=collector,
                 defaults={"mode": "ingested", "stale_after_seconds": _STALE_AFTER_SECONDS},
             )
-            yield batch, commit([batch], poller=None)
+            outdated = fit_tallies(batch)
+            outcome = commit([batch], poller=None)
+            outcome.outdated += outdated if outcome.batches else 0
+            yield batch, outcome
 
 
 def _readings(captures: Iterable[Capture], *, by_path: bool) -> list[tuple[str, Path | None, Report]]:
     """A device's files are one reading, until one of them tells of the same counters at a later time."""
     readings: list[tuple[str, Path | None, Report]] = []
-    for capture in sorted(captures, key=lambda each: max((r.clock or 0 for r in each.report.records), default=0)):
+    for capture in sorted(
+        _whole_files(captures), key=lambda each: max((r.clock or 0 for r in each.report.records), default=0)
+    ):
         if not (capture.format and capture.report.records):
             continue
         device = (capture.format, _device_path(capture) if by_path else None)
@@ -70,6 +77,15 @@ def _readings(captures: Iterable[Capture], *, by_path: bool) -> list[tuple[str, 
             readings.append((*device, latest))
         latest.extend(capture.report)
     return readings
+
+
+def _whole_files(captures: Iterable[Capture]) -> Iterable[Capture]:
+    """A file with many jobs comes in parts, of which only the last has a clock."""
+    files: dict[tuple[Path, Path | None, str | None], Capture] = {}
+    for part in captures:
+        key = (part.path, part.device_path, part.format)
+        files.setdefault(key, replace(part, report=Report())).report.extend(part.report)
+    return files.values()
 
 
 def _device_path(capture: Capture) -> Path | None:
@@ -93,13 +109,14 @@ def _is_another_card(earlier: list[Record], later: list[Record]) -> bool:
     return any(before[card] != after[card] for card in before.keys() & after.keys())
 
 
-def _devices(format_: str, records: list[Record]) -> Iterator[tuple[str | None, list[Record]]]:
+def _devices(format_: str, report: Report) -> Iterator[tuple[str | None, list[Record]]]:
     """The records of each device, with its host where pdsh or clush has named it."""
     hosts: dict[str | None, list[Record]] = defaultdict(list)
-    for record in JOINS.get(format_, list)(records):
+    for record in JOINS.get(format_, list)(report.records):
         hosts[str(record.id["host"]) if {"host", "subsystem"} <= record.id.keys() else None].append(record)
     for host, own in hosts.items():
-        yield from ((host, each) for each in _by_array(_merged(own)))
+        tallies = tally_capture(replace(report, records=own)) if format_ == "lustre" else []
+        yield from ((host, each) for each in _by_array(_merged(own) + tallies))
 
 
 def _clocks(records: list[Record]) -> dict[tuple[str, str, str], float]:
@@ -112,8 +129,9 @@ def _merged(records: list[Record]) -> list[Record]:
     merged: dict[tuple[str, str, str, str], Record] = {}
     for record in records:
         if description := describe(record, "any node"):
-            array = str(record.id.get("system_id")) if record.kind == "array" else ""
-            key = (*description.identity, record.source, array)
+            # A proxy lists several arrays, and a target has several tables.
+            which = str(record.id.get("system_id" if record.kind == "array" else "table"))
+            key = (*description.identity, record.source, which)
             older, newer = sorted((merged.get(key, record), record), key=lambda each: each.clock or 0)
             merged[key] = replace(newer, id=older.id | newer.id, values=older.values | newer.values)
     return list(merged.values())
@@ -131,7 +149,9 @@ def _by_array(records: list[Record]) -> list[list[Record]]:
 
 def _continued_node(batch: Batch) -> str | None:
     earlier = Source.objects.filter(collector=batch.collector, last_success__isnull=False).order_by("-last_success")
-    return next((source.node for source in earlier if _continues(batch, source)), None)
+    node = next((source.node for source in earlier if _continues(batch, source)), None)
+    # Without counters, nothing would show that a capture is of another server.
+    return node or (None if any(record.clock for record in batch.records) else tallied_node(batch))
 
 
 def _continues(batch: Batch, source: Source) -> bool:

@@ -46,11 +46,16 @@ def test_the_paces_of_an_sfa(tmp_path):
     assert intervals == [60, 2, 60, 900]
 
 
+def test_the_sfa_cli_asks_for_no_counters_unless_the_site_allows_their_reset(tmp_path):
+    assert list(polls(tmp_path, driver="ddn-sfa-cli")) == ["ddn-sfa-cli-health"]
+
+
 @pytest.mark.parametrize(
     ("group", "message"),
     [
         ({"driver": "ddn-s2a", "urls": ["https://a1"]}, "tcp://"),
         ({"driver": "ddn-s2a", "fingerprints": ["ab" * 32]}, "does not use TLS"),
+        ({"driver": "ddn-sfa", "allow_counter_reset": True}, "resets no counter"),
         ({"driver": "redfish", "fingerprints": ["AB:CD"]}, "SHA-256"),
     ],
 )
@@ -106,7 +111,7 @@ def test_the_windows_of_the_sfa_cli_add_up_and_a_wrong_password_is_sent_once(tmp
         (tmp_path / "known").write_text(f"[127.0.0.1]:{port} {public}\n")
         (tmp_path / "config").touch()
         ssh = {"known_hosts": tmp_path / "known", "config_file": tmp_path / "config"}
-        group = {"driver": "ddn-sfa-cli", "urls": [f"ssh://127.0.0.1:{port}"], "ssh": ssh}
+        group = {"driver": "ddn-sfa-cli", "urls": [f"ssh://127.0.0.1:{port}"], "ssh": ssh, "allow_counter_reset": True}
         collect = polls(tmp_path, **group)["ddn-sfa-cli-disks"].collect
         first, second = collect().records[0], collect().records[0]
         for poll in polls(tmp_path, password="wrong", **group).values():
@@ -114,7 +119,7 @@ def test_the_windows_of_the_sfa_cli_add_up_and_a_wrong_password_is_sent_once(tmp
                 poll.collect()
     for transport in cli.transports:
         transport.close()
-    assert (cli.commands, cli.logins) == ([b"show pd c all"] * 2, 2)
+    assert (cli.commands, cli.logins) == ([b"show subsystem summary", b"show pd c all"] * 2, 2)
     assert (first.values["read_ops"], second.values["read_ops"], second.clock - first.clock) == (50, 100, 5)
     assert second.values["read_seconds"] / 100 == pytest.approx(0.006, rel=0.05)
 
@@ -224,7 +229,7 @@ def run(name, tmp_path, monkeypatch, script, **paths):
     return source.collect(LocalShell(), timeout=20)
 
 
-@pytest.mark.parametrize("name", ["mdraid", "zfs", "storcli", "perccli"])
+@pytest.mark.parametrize("name", ["mdraid", "zfs", "zfs-latency", "storcli", "perccli"])
 def test_a_server_without_it_has_no_parts_and_no_error(name, tmp_path, monkeypatch):
     absent = dict.fromkeys(("/proc/mdstat", "/sys/module/zfs", "/opt/MegaRAID"), tmp_path / "absent")
     report = run(name, tmp_path, monkeypatch, "exit 1", **absent)

@@ -13,7 +13,7 @@ from collectors.records import Record, Report, Value
 from collectors.text import excerpt
 
 _BANNER = re.compile(r"^ {0,8}\* {1,20}(?P<title>[A-Za-z][A-Za-z ]{1,40}?)(?:\(s\))? {1,20}\* *$", re.MULTILINE)
-_ROW = re.compile(r"[0-9]{1,9} ")
+_ROW = re.compile(r"[0-9]{1,9}(?: |$)")
 _TOTAL = re.compile(r"Total (?P<title>Physical Disk|Virtual Disk)s: (?P<count>[0-9]{1,9})")
 _MAX_ROW = 300
 _NEEDED = ("Controller", "Physical Disk", "Pool", "Virtual Disk", "Enclosure")
