@@ -3,6 +3,9 @@
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import lru_cache
+from itertools import compress
+from typing import cast
 
 from collectors.lustre._parameters import Parameter
 from collectors.records import Report, Value
@@ -173,11 +176,12 @@ def cache_values(file: CounterFile) -> dict[str, Value]:
 
 def total_operations(values: Mapping[str, Value]) -> int:
     """Of a job or an export."""
-    return sum(
-        value
-        for name, value in values.items()
-        if name.endswith("_ops") and isinstance(value, int) and not name.startswith(NOT_IN_TOTALS)
-    )
+    return sum(cast("Iterable[int]", compress(values.values(), map(_counts_operations, values))))
+
+
+@lru_cache(maxsize=256)
+def _counts_operations(name: str) -> bool:
+    return name.endswith("_ops") and not name.startswith(NOT_IN_TOTALS)
 
 
 def _total(counters: Iterable[tuple[str, Counter]]) -> int:

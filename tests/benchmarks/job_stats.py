@@ -72,5 +72,6 @@ if __name__ == "__main__":
         measure("spiderops parse --json", size, "-m", "spiderops", "parse", "--json", dump)
         subprocess.run(["gzip", "-1", dump], check=True)
         measure("spiderops parse --json, gzipped", size, "-m", "spiderops", "parse", "--json", f"{dump}.gz")
-        measure("records, every counter in use", size // 4, "-c", READ, dump, write_dump(dump, size // 4, busy=True))
+        measure("records, every counter in use", size, "-c", READ, dump, write_dump(dump, size, busy=True))
+        measure("parse --json, every counter", size, "-m", "spiderops", "parse", "--json", dump)
         measure("PyYAML CLoader", YAML_MEGABYTES, "-c", LOAD, dump, write_dump(dump, YAML_MEGABYTES))
