@@ -87,7 +87,7 @@ def store_tallies(tallies: Sequence[tuple[int, Record]], host_id: int, source_id
         if table not in _COUNTING:
             rows = _parsed(lines, len(columns))
             summary = _summary(rows, columns, None) if table.endswith("_usage") else None
-        elif (before := baselines.get((component_id, table))) and before[:2] == (record.epoch, columns):
+        elif before := _comparable(baselines.get((component_id, table)), record):
             targets = str(record.id.get("target") or record.epoch or "").split()
             grown = _grown(before.lines, lines, len(columns), before.whole)
             growths.append(Growth(table, component_id, targets, time, before.seconds, columns, grown))
@@ -161,8 +161,15 @@ def _baselines(component_ids: list[int], source_id: int, time: float) -> dict[tu
     return {
         (number, table): _Baseline(epoch, json.loads(columns), json.loads(lines), whole, seconds)
         for number, table, epoch, columns, lines, whole, seconds in stored
-        if 0 < seconds <= _MAX_GAP_SECONDS
     }
+
+
+def _comparable(before: _Baseline | None, record: Record) -> _Baseline | None:
+    """A saved capture may say how long its interval was, by its own clock."""
+    if not before or before[:2] != (record.epoch, record.values["columns"]):
+        return None
+    seconds = cast(float, record.values.get("seconds", before.seconds))
+    return before._replace(seconds=seconds) if 0 < seconds <= _MAX_GAP_SECONDS else None
 
 
 def _parsed(lines: Iterable[str], width: int) -> _Rows:

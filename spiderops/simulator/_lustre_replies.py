@@ -140,6 +140,6 @@ def sources(layout: Layout, host: int) -> list[str]:
     if layout.name != "small":
         return ["lustre", "lustre-detail", "lustre-jobs"] if is_server else ["lustre"]
     if not is_server:
-        return ["lustre", "lustre-detail", "lnet"]
-    client = ["lustre-client"] if host >= len(layout.oss) else []
+        return ["lustre", "lustre-detail", *_lustre_details.ROUTER_REPLIES]
+    client = list(_lustre_details.CLIENT_REPLIES) if host >= len(layout.oss) else []
     return ["lustre", "lustre-detail", *client, *_lustre_tallies.REPLIES]

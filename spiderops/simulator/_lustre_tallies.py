@@ -21,7 +21,7 @@ def jobs(world: World, host: int) -> Iterator[str]:
             yield f"- job_id: {job}"
             for way in ("read", "write"):
                 count, total = (round(counters.get(f"{way}_{unit}", 0)) for unit in ("ops", "bytes"))
-                yield f"{way}_bytes:{{samples:{max(count, bool(total))},unit:bytes,sum:{total}}}"
+                yield f"{way}_bytes:{{samples:{max(count, int(total > 0))},unit:bytes,sum:{total}}}"
             for column, amount in counters.items():
                 if column.endswith("_ops") and column not in ("read_ops", "write_ops") and (count := round(amount)):
                     name = "punch" if column == "other_ops" else column.removesuffix("_ops")

@@ -36,7 +36,7 @@ class Workload:
         return (
             self._spread(jobs, bursting * jobs["read"]) + read,
             self._spread(jobs, bursting * jobs["write"]) + write,
-            np.bincount(jobs["filesystem"], bursting * jobs["metadata"], len(FILESYSTEMS)) + metadata,
+            np.bincount(jobs["filesystem"], bursting * jobs["metadata"], len(FILESYSTEMS)).astype(float) + metadata,
         )
 
     def bursts(self, start: float, end: float) -> tuple[NDArray[np.void], Floats]:

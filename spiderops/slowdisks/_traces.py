@@ -5,6 +5,7 @@ from collections import defaultdict
 from datetime import datetime, timedelta
 
 import numpy as np
+from django.db.models import Q
 from numpy.typing import NDArray
 
 from spiderops.inventory.identity import IN_SLOT, MEMBER_OF, OWNED_BY, PART_OF
@@ -22,8 +23,9 @@ _PACKED = np.dtype([("hour", ">i4"), ("latency", ">f4"), ("operations", ">f4"), 
 
 def disk_trace(now: datetime) -> tuple[list[int], Trace]:
     """The ids of the disks in service, and their trace."""
-    # RAID within a server tells no latency of its disks.
-    in_arrays = Component.objects.filter(kind="disk", retired_at=None).exclude(attributes__has_key="host")
+    # Of RAID within a server, only ZFS tells the latency of its disks.
+    timed = Reading.objects.filter(aspect="zfs-latency").values("component_id")
+    in_arrays = Component.objects.filter(~Q(attributes__has_key="host") | Q(id__in=timed), kind="disk", retired_at=None)
     disks = list(in_arrays.order_by("id").values_list("id", "name", "attributes"))
     groups = dict(current_links(MEMBER_OF).values_list("child_id", "parent_id"))
     group_names = dict(Component.objects.filter(kind="raid_group").values_list("id", "name"))

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import psycopg
 
 from spiderops.cli._demo import _different_ports
+from spiderops.cli._product import free_port
 from spiderops.simulator import FaultBook, Ports, is_listening, prepare_site, prepared_layout
 from spiderops.stack import StateFolder
 from tests.benchmarks.usage import tree
@@ -40,6 +41,8 @@ def large_site(folder, name="spider2"):
     command = [sys.executable, "-m", "spiderops.simulator"]
     with Webhook(folder) as pager, contextlib.ExitStack() as stack:
         config = prepare_site(world, name, ports)
+        # The simulator's log lines go astray, so that only polls can tell of a fault.
+        config.write_text(config.read_text().replace(f"port = {ports.syslog}", f"port = {free_port()}"))
         with config.open("a") as file:
             key = secret(folder, "signing-key")["file"]
             file.write(

@@ -24,7 +24,7 @@ POLLED_EVERY = {
     "samples_block_device": 60,
 }
 NAGIOS_RATE, NAGIOS_SECONDS = 50, 60
-HOLDS = {"ost-full": 60, "server-unhealthy": 0}
+HOLDS = {"ost-full": 60, "target-read-only": 0}
 
 
 def now():
@@ -147,13 +147,13 @@ def paging(site):
     began = {}
     for index in range(16):
         kind = list(HOLDS)[index % 2]
-        subject = f"atlas1-OST{index * 56:04x}" if kind == "ost-full" else f"oss{index * 16:03}"
+        subject = f"atlas1-OST{index * 56:04x}"
         began[kind, subject] = site.faults.inject(kind, subject).start
         time.sleep(7.3)
 
     def paged():
         requests = reversed(site.pager.requests)
-        return {fault: each.time for each in requests for fault in began if f'"{fault[1]}'.encode() in each.body}
+        return {fault: each.time for each in requests for fault in began if fault[1].encode() in each.body}
 
     eventually(lambda: len(paged()) == len(began), timeout=300)
     for kind, hold in HOLDS.items():

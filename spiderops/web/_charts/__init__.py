@@ -7,6 +7,7 @@ from spiderops.web._charts import _arrays, _fabric, _hosts, _lustre
 from spiderops.web._charts._chart import Chart
 
 _SUBJECTS = (_hosts, _lustre, _arrays, _fabric)
+_WHERE_TOLD = (*_hosts.WHERE_TOLD, *_lustre.WHERE_TOLD, *_arrays.WHERE_TOLD)
 _SUMMARY = (*_lustre.SUMMARY, *_arrays.SUMMARY, *_fabric.SUMMARY)
 
 
@@ -23,10 +24,18 @@ def fabric_charts(kinds: Collection[str]) -> list[Chart]:
 def component_charts(component: Component, kinds_beneath: Collection[str]) -> list[Chart]:
     """What it does for the file system, then its own charts, then those of its parts."""
     own = [chart for subject in _SUBJECTS for chart in subject.OWN if chart.kind == component.kind]
-    own += _arrays.charts_of_what_is_told(component)
+    own += _charts_of_what_is_told(component)
     beneath = [chart for subject in _SUBJECTS for chart in subject.BENEATH.get(component.kind, ())]
     summary = []
     if not own or component.kind in ("host", "array", "filesystem", "raid_group", "enclosure"):
         summary = [chart.of(under=component.id) for chart in _SUMMARY if chart.kind in kinds_beneath]
     charts = [chart.of(component=component.id) for chart in own]
     return summary + charts + [chart.of(under=component.id) for chart in beneath if chart.kind in kinds_beneath]
+
+
+def _charts_of_what_is_told(component: Component) -> list[Chart]:
+    possible = [(value, chart) for value, chart in _WHERE_TOLD if chart.kind == component.kind]
+    told = (
+        {name for values in component.readings.values_list("values", flat=True) for name in values} if possible else ()
+    )
+    return [chart for value, chart in possible if value in told]

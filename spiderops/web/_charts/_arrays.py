@@ -1,6 +1,5 @@
 """Charts of arrays."""
 
-from spiderops.inventory.models import Component
 from spiderops.web._charts._chart import Chart, both_ways, io_charts
 
 _OF_GROUP = Chart("Read latency of each disk", "disk", {"disk.read_latency": ""}, "top=12")
@@ -35,8 +34,8 @@ OWN = (
 #: For the page of a component of each kind: charts of what lies beneath it.
 BENEATH: dict[str, tuple[Chart, ...]] = {"raid_group": (_OF_GROUP,), "enclosure": (_OF_GROUP,)}
 
-# What only some makes tell: a value, and the chart for a component that has it.
-_WHERE_TOLD = (
+#: What only some makes tell: a value, and the chart for a component that has it.
+WHERE_TOLD = (
     *_shares("Share of {} by latency", "volume", "volume_latency", "4ms 8ms 16ms 64ms 256ms 1s"),
     *_shares("Share of {} by size", "volume", "volume_size", "4kib 64kib 512kib 1mib"),
     *_shares("Share of {} by latency", "array", "array_latency", "100ms 200ms 500ms 1s"),
@@ -58,11 +57,3 @@ _WHERE_TOLD = (
         for quantity, title in (("bytes", "Bytes a second"), ("ops", "Operations a second"))
     ),
 )
-
-
-def charts_of_what_is_told(component: Component) -> list[Chart]:
-    possible = [(value, chart) for value, chart in _WHERE_TOLD if chart.kind == component.kind]
-    told = (
-        {name for values in component.readings.values_list("values", flat=True) for name in values} if possible else ()
-    )
-    return [chart for value, chart in possible if value in told]

@@ -52,3 +52,21 @@ BENEATH: dict[str, tuple[Chart, ...]] = {
         Chart("Wait for a thread", "service", {"service.wait": ""}, "top=4"),
     )
 }
+_SMALL_RPCS = {f"client_io.small_{way}_share": f"{way}s" for way in ("read", "write")}
+_IN_FLIGHT = both_ways("client_io", "in_flight") | {"client_io.modify_in_flight": "metadata changes"}
+_SEEN_FULLNESS = {"client_space.fullness": "space", "client_space.inode_fullness": "inodes"}
+_TROUBLED_PEERS = {
+    "peers.peers_down": "down",
+    "peers.peers_congested": "out of credits",
+    "peers.peers_unhealthy": "below full health",
+}
+_PEER_FAILURES = {f"peers.peer_{name}": name for name in ("timeouts", "errors", "drops")}
+#: What only an opt-in source tells: a value, and the chart for a component that has it.
+WHERE_TOLD = (
+    ("small_write_rpcs", Chart("RPCs of under 256 pages", "client", _SMALL_RPCS)),
+    ("write_rpcs", Chart("RPCs in flight to a target", "client", _IN_FLIGHT)),
+    ("total_bytes", Chart("Fullness, as this client sees it", "client", _SEEN_FULLNESS)),
+    ("total_bytes", Chart("Targets that answer lfs df", "client", {"client_space.answering_targets": "targets"})),
+    ("peers", Chart("Peers in trouble", "lnet", _TROUBLED_PEERS)),
+    ("peer_timeouts", Chart("Failures towards peers", "lnet", _PEER_FAILURES)),
+)

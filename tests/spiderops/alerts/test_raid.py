@@ -21,7 +21,7 @@ from spiderops.polling.ingest import ingest_captures
 from spiderops.polling.poller import _poll_once
 from spiderops.safety._question import answer
 from spiderops.sql import execute
-from spiderops.web._charts._arrays import charts_of_what_is_told
+from spiderops.web._charts import _charts_of_what_is_told
 from tests.support import raid_samples as samples
 from tests.support.database import component, disk, now, poll
 
@@ -106,7 +106,7 @@ def test_an_sfa_from_its_disks_to_its_targets(simulator, poll_site):
     assert execute("SELECT max(writes_over_512kib - sized_writes), max(writes_over_1mib) FROM samples_volume_size") == [
         (0, 0)
     ]
-    assert len(charts_of_what_is_told(component("ef4/atlas2_ost000c"))) == 5
+    assert len(_charts_of_what_is_told(component("ef4/atlas2_ost000c"))) == 5
 
     simulator.faults.inject("disk-replaced", serials[0])
     poll_site("ef4")

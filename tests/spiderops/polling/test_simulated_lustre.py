@@ -42,7 +42,7 @@ class Site:
                 if name in only and not world.is_down(host):
                     text = "".join(f"{line}\n" for line in _lustre_replies.REPLIES[name](world, host))
                     batches.append(batch(node, world.now, collector=name))
-                    batches[-1].take(SOURCES[name].parse(CommandResult(text, "", 2)))
+                    batches[-1].take(SOURCES[name].parse(CommandResult(text, "", 0 if name == "lnet-peers" else 2)))
         commit(batches, poller=POLLER)
 
     def problems(self):
