@@ -1,0 +1,9 @@
+from django.db import migrations
+
+from spiderops.metrics.operations import shrink_raw_indexes
+
+
+class Migration(migrations.Migration):
+    dependencies = [("metrics", "0009_probe")]
+
+    operations = [shrink_raw_indexes()]
