@@ -45,5 +45,5 @@ _VIEWS = {
 
 
 class Migration(migrations.Migration):
-    dependencies = [("grafana", "0002_capacity"), ("workload", "0002_runs"), ("alerts", "0001_initial")]
+    dependencies = [("grafana", "0003_sums"), ("workload", "0002_runs"), ("alerts", "0001_initial")]
     operations = [define_view(name, query) for name, query in _VIEWS.items()]
