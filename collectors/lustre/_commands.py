@@ -3,7 +3,7 @@
 import shlex
 from dataclasses import dataclass
 
-from collectors.lustre._counters import NOT_IN_TOTALS
+from collectors.lustre._counters import NOT_IN_TOTALS, OPERATION_KINDS
 from collectors.lustre._peers import FULL_HEALTH, MAX_PEER_NAMES
 
 NOT_FOUND = 127
@@ -27,17 +27,20 @@ _LEAN_JOBS = f"""{_NAMES}
     {{ sub(/, min:[^,]*, max:[^,]*/, ""); sub(/, (sumsq|hist):.*[}}]/, "}}"); gsub(/ +/, "")
         ; size += length($0) + 1; print }}
     END {{ if (left) print "jobs_left_out=" left }}"""
-# Each client's sums over the server's targets. Other parameters pass through.
-_EXPORT_SUMS = f"""{_NAMES}
+_KINDS = "; ".join(f'kind["{name}"] = {at}' for at, its in enumerate(OPERATION_KINDS.values()) for name in its)
+# Each client's sums over the server's targets, and on an MDS its operations by kind.
+# Other parameters pass through.
+_EXPORT_SUMS = f"""BEGIN {{ {_KINDS} }} {_NAMES}
     /^[a-z][^ ]*=/ {{ nid = ""; if ($0 ~ /^[^=]*[.]exports[.][^=]*[.]stats=/) {{
-        split($0, part, "[.]"); targets[part[2]] = 1; nid = $0
+        split($0, part, "[.]"); targets[part[2]] = 1; mdt = (part[1] == "mdt"); mds += mdt; nid = $0
         ; sub(/^[^.]*[.][^.]*[.]exports[.]/, "", nid); sub(/[.]stats=.*/, "", nid); sub(/^[^=]*=/, "") }} }}
     nid == "" {{ print; next }}
     $1 ~ /^(read$|write$|{"|".join(NOT_IN_TOTALS)})/ {{ next }}
-    $3 == "samples" {{ ops[nid] += $2
+    $3 == "samples" {{ ops[nid] += $2; if (mdt && ($1 in kind)) made[nid, kind[$1]] += $2
         ; if ($1 == "read_bytes") got[nid] += $7; if ($1 == "write_bytes") put[nid] += $7 }}
     END {{ print "exports_summed="; for (name in targets) print name
-        ; for (nid in ops) printf "%s %.0f %.0f %.0f%s", nid, got[nid], put[nid], ops[nid], ORS }}"""
+        ; for (nid in ops) {{ printf "%s %.0f %.0f %.0f", nid, got[nid], put[nid], ops[nid]
+            ; if (mds) for (at = 0; at < {len(OPERATION_KINDS)}; at++) printf " %.0f", made[nid, at]; print "" }} }}"""
 # Still rpc_stats, but one for all of a mount's OSTs and one for its MDTs. Of `state`, only evictions are kept.
 _RPC_SUMS = f"""{_NAMES}
     /^[a-z][^ ]*=/ {{ name = $0; sub(/=.*/, "=", name); part = ""; mount = name

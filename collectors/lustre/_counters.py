@@ -25,6 +25,17 @@ _METADATA_OPERATIONS = (
     *("open", "close", "mknod", "link", "unlink", "mkdir", "rmdir", "rename"),
     *("getattr", "setattr", "getxattr", "setxattr", "statfs", "sync"),
 )
+#: Lustre's metadata operations, by the column that adds them up for a job or a client.
+OPERATION_KINDS = {
+    "open_ops": ("open",),
+    "close_ops": ("close",),
+    "create_ops": ("mknod", "mkdir", "link", "create"),
+    "unlink_ops": ("unlink", "rmdir", "destroy"),
+    "getattr_ops": ("getattr", "getxattr", "statfs"),
+    "setattr_ops": ("setattr", "setxattr", "punch"),
+    "rename_ops": ("rename",),
+    "sync_ops": ("sync",),
+}
 # These subdivide `rename`, or are no operation at all.
 NOT_IN_TOTALS = (
     "samedir_rename",

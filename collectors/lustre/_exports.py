@@ -2,12 +2,12 @@
 
 import re
 
-from collectors.lustre._counters import operation_values, read_counters
+from collectors.lustre._counters import OPERATION_KINDS, operation_values, read_counters
 from collectors.lustre._node import SOURCE, Node
 from collectors.lustre._parameters import TARGET, Parameter
 from collectors.records import Record, Value
 
-_SUMS = re.compile(r"(\S+@\w+) ([0-9]{1,24}) ([0-9]{1,24}) ([0-9]{1,24})")
+_SUMS = re.compile(r"(\S+@\w+) ([0-9]{1,24}) ([0-9]{1,24}) ([0-9]{1,24})((?: [0-9]{1,24}){8})?")
 # Such as `fs-MDT0000-lwp-OST0000_UUID` and `fs-MDT0001-mdtlov_UUID`.
 _SERVER_UUID = re.compile(r"-(?:MDT|OST)[0-9a-f]{4}")
 
@@ -33,6 +33,7 @@ def read_sums(node: Node, parameter: Parameter) -> None:
         is_cut = parameter.ends_abruptly and row is parameter.lines[-1]
         if (found := _SUMS.fullmatch(row[1])) and not is_cut:
             values: dict[str, Value] = {"read_bytes": int(found[2]), "write_bytes": int(found[3]), "ops": int(found[4])}
+            values |= zip(OPERATION_KINDS, map(int, (found[5] or "").split()), strict=False)
             # Sums over other targets cannot be compared with these.
             node.report.records.append(Record("export", SOURCE, {"nid": found[1]}, values, epoch=targets))
         elif not re.fullmatch(TARGET, row[1]):

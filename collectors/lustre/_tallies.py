@@ -8,24 +8,12 @@ import heapq
 from collections import defaultdict
 from collections.abc import Iterable
 
-from collectors.lustre._counters import total_operations
+from collectors.lustre._counters import OPERATION_KINDS, total_operations
 from collectors.records import Record, Value
 
 _MAX_ROWS = 250_000
 _ACTIVITY = ["read_bytes", "write_bytes", "ops"]
-#: Lustre's operations, by the column that adds them up.
-_OPERATIONS = {
-    "read_ops": ("read",),
-    "write_ops": ("write",),
-    "open_ops": ("open",),
-    "close_ops": ("close",),
-    "create_ops": ("mknod", "mkdir", "link", "create"),
-    "unlink_ops": ("unlink", "rmdir", "destroy"),
-    "getattr_ops": ("getattr", "getxattr", "statfs"),
-    "setattr_ops": ("setattr", "setxattr", "punch"),
-    "rename_ops": ("rename",),
-    "sync_ops": ("sync",),
-}
+_OPERATIONS = {"read_ops": ("read",), "write_ops": ("write",), **OPERATION_KINDS}
 _JOB_COLUMNS = [*_ACTIVITY, *_OPERATIONS]
 _PLACES = {f"{name}_ops": _JOB_COLUMNS.index(column) for column, names in _OPERATIONS.items() for name in names}
 
@@ -49,6 +37,8 @@ class Tallies:
                     self._tables["jobs", "target", str(names["target"])][str(names["job"])[:200]] = amounts
             elif record.kind == "export" and "target" not in names:
                 self._epochs["clients"] = record.epoch
+                if "open_ops" in values and not self._tables["clients", "", ""]:
+                    self._columns["clients"] = [*_ACTIVITY, *OPERATION_KINDS]
                 self._put(("clients", "", ""), names["nid"], values)
             elif record.kind == "quota" and "target" in names:
                 self._columns[table := f"{names['type']}_usage"] = ["used_bytes", "used_inodes"]

@@ -27,10 +27,22 @@ def ingest(arguments: Namespace) -> int:
     if captures:
         with database(state_folder(arguments.state_dir)):
             site = current_site()
-            _store_captures([each for each in captures if each.report.records], arguments.host, time or now, site)
+            _store_jobs(captures, time or now, site)
+            measured = [each for each in captures if each.report.records and each.format != "slurm"]
+            _store_captures(measured, arguments.host, time or now, site)
             _store_logs([each for each in captures if each.log], arguments.host, time, site)
             _store_benchmarks([each.benchmark for each in captures if each.benchmark], arguments.host, time)
     return found.status
+
+
+def _store_jobs(captures: list[Capture], time: datetime, site: Site) -> None:
+    from spiderops.workload._listing import store_runs
+
+    for capture in (each for each in captures if each.format == "slurm"):
+        stored = store_runs(capture.report.records, time, site.timezone)
+        for message in stored.warnings:
+            warn(f"{capture.path}: {message}")
+        print(printable(f"{capture.path}: {stored.added} new runs of jobs, {stored.updated} updated"))
 
 
 def _store_captures(captures: list[Capture], host: str | None, time: datetime, site: Site) -> None:

@@ -1,6 +1,7 @@
 from datetime import timedelta
 from typing import Any
 
+from ClusterShell.NodeSet import RESOLVER_NOGROUP, NodeSet
 from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
@@ -15,9 +16,12 @@ from spiderops.inventory.models import Component
 from spiderops.rest import invalid_fields
 from spiderops.site import current_site
 from spiderops.times import iso
+from spiderops.workload.finding import on_nodes, page_of
+from spiderops.workload.jobs import JobInfo
 
 _ROWS_PER_PAGE = 100
 _MAX_LINKS = 200
+_MAX_RUNS = 50
 _CHOICES = {
     "status": ("open", "recovered", "quiet"),
     "severity": ("critical", "warning", "info"),
@@ -55,10 +59,17 @@ def incident(request: HttpRequest, incident_id: int) -> HttpResponse:
         "incident": shown,
         "node_id": ids.get(shown.node),
         "targets": [(name, ids.get(name)) for name in shown.targets[:_MAX_LINKS]],
+        "runs": [(job, page_of(job)) for job in _runs_on_clients(shown)[:_MAX_RUNS]],
         "start": iso(shown.start - margin),
         "end": "" if shown.status == "open" else iso(shown.end + margin),
     }
     return render(request, "events/incident.html", context)
+
+
+def _runs_on_clients(shown: Incident) -> list[JobInfo]:
+    # Unlike the site file's node sets, this one may hold NIDs.
+    clients = list(NodeSet(shown.clients, resolver=RESOLVER_NOGROUP))
+    return on_nodes(clients, shown.start, shown.end + timedelta(seconds=1)) if clients else []
 
 
 def logs(request: HttpRequest) -> HttpResponse:

@@ -5,6 +5,7 @@ from typing import Any
 
 from django.db import transaction
 
+from collectors.slurm import parse_job_list
 from spiderops.inventory.models import Component
 from spiderops.metrics import partitions
 from spiderops.metrics.families import FIVE_MINUTE, HOURLY, RAW, Tier
@@ -13,8 +14,10 @@ from spiderops.metrics.tallies import Growth
 from spiderops.simulator._jobs import Jobs
 from spiderops.simulator._layout import FILESYSTEMS
 from spiderops.simulator._model import METADATA_MIX, Model
+from spiderops.simulator._slurm_replies import job_list
 from spiderops.sql import copy_rows, execute
 from spiderops.times import from_epoch
+from spiderops.workload._listing import store_runs
 from spiderops.workload._store import roll_into, roll_up, table_of, write_growths
 from spiderops.workload.heavy import COLUMNS
 
@@ -55,6 +58,8 @@ def write_job_history(model: Model, first: int, fine_from: int, raw_from: int, e
                     ended = start + _POLL_SECONDS - 1
                     growths.append(Growth("jobs", ids[name], [name], ended, _POLL_SECONDS, list(COLUMNS), rows))
             write_growths(growths)
+    listed = job_list([job for job in jobs.scheduled(first, end) if job.end <= end], end)
+    store_runs(parse_job_list("\n".join(listed), "sacct").records, from_epoch(end), "UTC")
     roll_up()
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from collectors.lustre._counters import OPERATION_KINDS
 from spiderops.simulator._lustre_text import CLIENT_NETWORK, target_prefix
 from spiderops.simulator._world import World
 
@@ -36,7 +37,9 @@ def exports(world: World, host: int) -> Iterator[str]:
             for client, nid in enumerate(nids):
                 yield f"mdt.{layout.targets[target]}.exports.{nid}.uuid={client:08x}-0000-4000-8000-000000000000"
     counters = [world.target_counters(target) for target in targets]
-    columns = (("read_bytes",), ("write_bytes",), ("read_ops", "write_ops", "other_ops", "ops"))
+    columns: list[tuple[str, ...]] = [("read_bytes",), ("write_bytes",), ("read_ops", "write_ops", "other_ops", "ops")]
+    if any(target >= layout.ost_count for target in targets):
+        columns += [tuple(f"{name}_ops" for name in names) for names in OPERATION_KINDS.values()]
     totals = [sum(each.get(name, 0) for each in counters for name in names) for names in columns]
     yield from ("exports_summed=", *(layout.targets[target] for target in targets))
     for nid, share in zip(nids, _shares(len(nids), host * 7), strict=True) if targets else ():

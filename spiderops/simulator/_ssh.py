@@ -20,8 +20,11 @@ from spiderops.simulator._server_groups import served_sources
 from spiderops.simulator._world import World
 
 #: By the name of the source.
-_REPLIES = _lustre_replies.REPLIES | _fabric_replies.REPLIES | _host_replies.REPLIES
-_REPLIES |= _slurm_replies.REPLIES | _probe_replies.REPLIES
+_REPLIES = {
+    name: reply
+    for subject in (_lustre_replies, _fabric_replies, _host_replies, _slurm_replies, _probe_replies)
+    for name, reply in subject.REPLIES.items()
+}
 
 logging.getLogger("paramiko").setLevel(logging.CRITICAL)
 

@@ -14,6 +14,7 @@ from spiderops.metrics import partitions
 from spiderops.metrics.families import FIVE_MINUTE, HOURLY, RAW, TIERS, Tier
 from spiderops.metrics.models import DirtyBucket, TimeTable
 from spiderops.metrics.retention import awaits_rollup, expire
+from spiderops.metrics.store import mark_dirty
 from spiderops.metrics.tallies import Growth
 from spiderops.site import Site
 from spiderops.sql import copy_rows, execute, lock
@@ -46,8 +47,7 @@ def write_growths(growths: Sequence[Growth]) -> None:
             times = {row[0] for row in rows}
             partitions.prepare(table_of(subject), times)
             copy_rows(table_of(subject), RAW_TYPES, rows)
-            buckets = {floor_time(time, FIVE_MINUTE.seconds) for time in times}
-            DirtyBucket.objects.bulk_create(DirtyBucket(family=table_of(subject), start=start) for start in buckets)
+            mark_dirty(table_of(subject), times)
 
 
 def _rows(growth: Growth, filesystems: dict[str, int]) -> Iterator[tuple[Any, ...]]:

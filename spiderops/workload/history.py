@@ -6,13 +6,12 @@ all names and the remainder are exact. One name's sum leaves out the intervals i
 
 from collections.abc import Collection
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import Any, Literal
 
-from django.db.models import Min
-
 from spiderops.metrics.families import FIVE_MINUTE, HOURLY, RAW, TIERS, Tier
-from spiderops.metrics.models import DirtyBucket, TimeTable
+from spiderops.metrics.models import TimeTable
+from spiderops.metrics.spans import INSTANT, Piece, ceiling, split_span
 from spiderops.sql import execute
 from spiderops.times import floor_time
 from spiderops.workload._store import table_of
@@ -23,9 +22,6 @@ __all__ = ["COLUMNS", "Amounts", "Interval", "Subject", "Totals", "intervals", "
 Subject = Literal["jobs", "clients"]
 #: A number for each of `COLUMNS`. An OSS counts only a client's bytes and `ops`.
 Amounts = dict[str, float]
-
-_Piece = tuple[Tier, datetime, datetime]
-_INSTANT = timedelta(microseconds=1)
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,7 +53,7 @@ def intervals(
     name: str | None = None,
 ) -> list[Interval]:
     """The polls that ended from `start` to `end`, oldest first, for as long as raw samples are kept."""
-    rows, parameters = _rows(subject, [(RAW, start, end + _INSTANT)], None, component_ids, name, "component_id")
+    rows, parameters = _rows(subject, [(RAW, start, end + INSTANT)], None, component_ids, name, "component_id")
     found = execute(f"SELECT * FROM ({rows}) AS each ORDER BY time", parameters)
     return [Interval(time, seconds, number, its, _amounts(rest)) for time, seconds, its, number, *rest in found]
 
@@ -77,7 +73,7 @@ def totals(
     found = execute(f"SELECT name, {sums} FROM ({rows}) AS each GROUP BY 1", parameters)
     by_name = {its: _amounts(rest) for its, *rest in found}
     remainder = by_name.pop(None, None)
-    return Totals(pieces[0][1], max(end, pieces[-1][2] - _INSTANT), by_name, remainder)
+    return Totals(pieces[0][1], max(end, pieces[-1][2] - INSTANT), by_name, remainder)
 
 
 def series(
@@ -110,41 +106,22 @@ def _kept_from(subject: Subject) -> dict[Tier, datetime | None]:
     return {tier: tables[table_of(subject, tier)].kept_from for tier in TIERS}
 
 
-def _pieces(subject: Subject, start: datetime, end: datetime, tiers: tuple[Tier, ...]) -> list[_Piece]:
+def _pieces(subject: Subject, start: datetime, end: datetime, tiers: tuple[Tier, ...]) -> list[Piece]:
     """The span in order of time, each part of it from the coarsest of the tiers that has it whole."""
-    end += _INSTANT
+    end += INSTANT
     if tiers == (RAW,):
         return [(RAW, start, end)]
     kept_from = _kept_from(subject)
     for finer, coarser in ((RAW, FIVE_MINUTE), (FIVE_MINUTE, HOURLY)):
         if (boundary := kept_from[finer]) and coarser in tiers:
             start = floor_time(start, coarser.seconds) if start < boundary else start
-            end = _ceiling(end - _INSTANT, coarser) if end < boundary else end
-    earliest = max(floor_time(start, FIVE_MINUTE.seconds), kept_from[RAW] or start - timedelta(hours=1))
-    marks = DirtyBucket.objects.filter(family=table_of(subject), start__gte=earliest)
-    rolled_until = min(end, marks.aggregate(first=Min("start"))["first"] or end)
-    return [piece for piece in _split(start, end, rolled_until, tiers) if piece[1] < piece[2]] or [(RAW, start, start)]
-
-
-def _split(start: datetime, end: datetime, rolled_until: datetime, tiers: tuple[Tier, ...]) -> list[_Piece]:
-    *finer, tier = tiers
-    if tier is RAW:
-        return [(RAW, start, end)]
-    first, last = _ceiling(start, tier), floor_time(min(end, rolled_until), tier.seconds)
-    if first >= last:
-        return _split(start, end, rolled_until, tuple(finer))
-    before, after = (_split(*edge, rolled_until, tuple(finer)) for edge in ((start, first), (last, end)))
-    return [*before, (tier, first, last), *after]
-
-
-def _ceiling(time: datetime, tier: Tier) -> datetime:
-    floor = floor_time(time, tier.seconds)
-    return time if floor == time else floor + timedelta(seconds=tier.seconds)
+            end = ceiling(end - INSTANT, coarser) if end < boundary else end
+    return split_span(table_of(subject), start, end, tiers, kept_from[RAW])
 
 
 def _rows(
     subject: Subject,
-    pieces: list[_Piece],
+    pieces: list[Piece],
     filesystem_id: int | None,
     component_ids: Collection[int] | None,
     name: str | Collection[str] | None,

@@ -110,6 +110,20 @@ def test_each_client_is_summed_over_the_servers_targets(captures, lctl):
     assert table(lctl("lustre-exports", text), "clients") == sums != {}
 
 
+def test_an_mds_tells_each_clients_operations_apart(lctl):
+    counts = {"open": 7, "mknod": 2, "mkdir": 1, "rename": 4, "samedir_rename": 4}
+    lines = "".join(f"{name} {count} samples [usecs] 1 1 1 1\n" for name, count in counts.items())
+    report = lctl("lustre-exports", f"mdt.fs-MDT0000.exports.10.0.0.1@o2ib.stats=\n{lines}")
+    (values,) = (each.values for each in report.records if each.kind == "tally")
+    made = {column: int(count) for column, count in zip(values["columns"], values["rows"][0].split(), strict=False)}
+    assert {column: count for column, count in made.items() if count} == {
+        "ops": 14,
+        "open_ops": 7,
+        "create_ops": 3,
+        "rename_ops": 4,
+    }
+
+
 def test_only_the_heaviest_of_too_many_are_kept(lctl, monkeypatch):
     monkeypatch.setattr(_tallies, "_MAX_ROWS", 2)
     usage = "".join(

@@ -16,7 +16,7 @@ function stepFor(line, { start, end }) {
 async function fetchLine(line, parameters) {
   const reply = await getJson(line.url, parameters);
   const series = reply.series.map(({ name, component_id, points, reporting }) => ({
-    key: `${line.url} ${component_id}`,
+    key: `${line.url} ${component_id ?? name}`,
     name: line.label || name,
     points: points.map(([time, value], index) => ({ time: Date.parse(time), value, reporting: reporting?.[index] })),
   }));
