@@ -12,7 +12,7 @@ from collectors.formats import Format
 from collectors.logs import looks_like_log
 from collectors.records import CollectionError, Report
 from collectors.registry import FORMATS
-from collectors.text import MAX_STREAM_BYTES, SavedFile, read_text
+from collectors.text import MAX_STREAM_BYTES, SavedFile, check_lines, read_text
 
 __all__ = ["Capture", "read_benchmarks", "read_captures"]
 
@@ -134,10 +134,11 @@ def _read_file(path: Path, *, was_named: bool) -> Iterator[Capture]:
                 yield from _streamed(path, format_, chain(head, pieces), str(path))
                 return
             text = "".join(chain(head, pieces))
+        if format_ := next((each for each in FORMATS if each.recognises(text)), None):
+            check_lines(text)
     except CollectionError as error:
         yield _skipped(path, str(error), unreadable=was_named)
         return
-    format_ = next((each for each in FORMATS if each.recognises(text)), None)
     if format_ and format_.stream:
         yield from _streamed(path, format_, [text], str(path))
     else:

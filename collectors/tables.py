@@ -1,15 +1,14 @@
 """CSV as programs write it and spreadsheets save it: any common delimiter, title rows, decimal commas."""
 
 import csv
-import gzip
 import io
 import math
 import re
-import zlib
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import chain, islice, repeat
 from pathlib import Path
 
+from collectors.packing import unpacked
 from collectors.records import CollectionError, Notice
 from collectors.text import excerpt
 
@@ -17,7 +16,11 @@ __all__ = ["Table", "open_lines", "spreadsheet_text"]
 
 MAX_TABLE_BYTES = 4 * 2**30
 _MAX_LINE_CHARACTERS = 65536
+_MAX_COLUMNS = 1000
+_MAX_NOTICES = 1000
 _MAX_TITLE_LINES = 50
+# A comment, and the fence around a table that was copied from a chat.
+_REMARKS = ("#", "```")
 _DELIMITERS = ",;\t| "
 _SPACES = re.compile(r"[ \u00a0\u202f']")
 _POINT = re.compile(r"[+-]?[0-9]{1,3}(,[0-9]{3})+(\.[0-9]*)?")
@@ -30,18 +33,18 @@ def open_lines(path: Path) -> Iterator[str]:
     """The lines of a file that may be too large to hold: gzipped or not, UTF-8 or UTF-16."""
     try:
         with path.open("rb") as file:
-            stream = io.BufferedReader(gzip.GzipFile(fileobj=file)) if file.peek(2).startswith(b"\x1f\x8b") else file
+            stream = unpacked(file, MAX_TABLE_BYTES)
             utf16 = stream.peek(2).startswith((b"\xff\xfe", b"\xfe\xff"))
-            text, size, rest = io.TextIOWrapper(stream, "utf-16" if utf16 else "utf-8-sig", errors="replace"), 0, ""
-            while chunk := text.read(2**20):
+            text, rest = io.TextIOWrapper(stream, "utf-16" if utf16 else "utf-8-sig", errors="replace"), ""
+            # No more than a line's limit at a time, so that only the first line of a chunk can be past it.
+            while chunk := text.read(_MAX_LINE_CHARACTERS):
                 *lines, rest = (rest + chunk.replace("\0", "")).split("\n")
-                size += len(chunk)
-                if size > MAX_TABLE_BYTES or len(rest) > _MAX_LINE_CHARACTERS:
-                    raise CollectionError("past the limit of 4 GiB, or of 65,536 characters a line")
+                if len(lines[0] if lines else rest) > _MAX_LINE_CHARACTERS:
+                    raise CollectionError(f"has a line past the limit of {_MAX_LINE_CHARACTERS:,} characters")
                 yield from lines
             yield rest
-    except (OSError, EOFError, zlib.error) as error:
-        raise CollectionError(getattr(error, "strerror", None) or str(error)) from error
+    except OSError as error:
+        raise CollectionError(error.strerror or str(error)) from error
 
 
 def spreadsheet_text(text: str) -> str:
@@ -63,10 +66,14 @@ class Table:
         self.notices: list[Notice] = []
         self._lines = iter(lines)
         closest: list[str] = []
+        is_too_wide = False
         for number, line in enumerate(islice(self._lines, _MAX_TITLE_LINES), 1):
             for delimiter in _DELIMITERS:
                 self._header_line, self._delimiter = number, delimiter
                 self._header = self._split(line)
+                if len(self._header) > _MAX_COLUMNS:
+                    is_too_wide = True
+                    continue
                 names = [re.sub(r"[^a-z0-9]+", "_", cell.lower()).strip("_") for cell in self._header]
                 names = [name if name in required else (aliases or {}).get(name, name) for name in names]
                 if set(required) <= set(names):
@@ -77,11 +84,17 @@ class Table:
                     self._settle_decimal_mark()
                     return
                 closest = max(closest, names, key=lambda each: len(set(required) & set(each)))
+        if is_too_wide:
+            raise CollectionError(f"found no header within the limit of {_MAX_COLUMNS:,} columns")
         lacking = [name for name in required if name not in closest]
         raise CollectionError(f"found no header with the columns {', '.join(required)}; it lacks {', '.join(lacking)}")
 
     def warn(self, line: int | None, message: str) -> None:
-        self.notices.append(Notice(self.file, line, message))
+        """Up to a limit, since the complaints about a file of rubbish would take more memory than the file."""
+        if line is None or len(self.notices) < _MAX_NOTICES:
+            self.notices.append(Notice(self.file, line, message))
+        elif len(self.notices) == _MAX_NOTICES:
+            self.notices.append(Notice(self.file, line, f"warnings past the limit of {_MAX_NOTICES:,} are left out"))
 
     def rows(self) -> Iterator[tuple[int, list[str]]]:
         """Each row's line number and cells, unstripped. Short rows are padded; blank rows and repeated headers go."""
@@ -93,7 +106,7 @@ class Table:
         while lines := list(islice(self._lines, size)):
             text = delimiter.join(lines)
             is_regular = delimiter != " " and set(map(str.count, lines, repeat(delimiter))) == {width - 1}
-            cells = text.split(delimiter) if is_regular and '"' not in text and "#" not in text else []
+            cells = text.split(delimiter) if is_regular and not any(each in text for each in '"#`') else []
             # One split for the chunk, unless a line in it is quoted, short, blank, a comment or a header.
             if cells and not any(not each.strip() or each == self._header[0] for each in set(cells[::width])):
                 yield range(first, first + len(lines)), {name: cells[at::width] for name, at in self.columns.items()}
@@ -107,9 +120,9 @@ class Table:
         for number, line in enumerate(lines, first):
             # Line by line, so that one stray quote costs one row.
             cells = line.split(delimiter) if '"' not in line and delimiter != " " else self._split(line)
-            if len(cells) == width and cells[0].strip() and cells != header and not line.startswith("#"):
+            if len(cells) == width and cells[0].strip() and cells != header and not line.startswith(_REMARKS):
                 yield number, cells
-            elif cells == header or line.startswith("#") or not "".join(cells).strip():
+            elif cells == header or line.startswith(_REMARKS) or not "".join(cells).strip():
                 continue
             elif "".join(cells[width:]).strip():
                 self.warn(number, f"has {len(cells)} cells, but the header has {width}: {excerpt(line)}")

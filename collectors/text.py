@@ -1,17 +1,17 @@
 """Bytes as devices send them and people save them, turned into clean text."""
 
 import codecs
-import gzip
 import re
-import zlib
 from collections.abc import Iterator
 from pathlib import Path
 
+from collectors.packing import unpacked
 from collectors.records import CollectionError
 
 MAX_FILE_BYTES = 512 * 2**20
 #: For a format that is read piece by piece.
 MAX_STREAM_BYTES = 4096 * 2**20
+_MAX_LINES = 5_000_000
 _PIECE_BYTES = 2**18
 _COUNT = re.compile(r"[0-9]{1,20}")
 
@@ -43,7 +43,7 @@ class SavedFile:
     def __iter__(self) -> Iterator[str]:
         try:
             with self._path.open("rb") as file:
-                stream = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(b"\x1f\x8b") else file
+                stream = unpacked(file, MAX_STREAM_BYTES)
                 data, size, held = stream.read(_PIECE_BYTES), 0, ""
                 decoder = codecs.getincrementaldecoder(_encoding(data))(errors="replace")
                 while data:
@@ -56,13 +56,21 @@ class SavedFile:
                     yield _clean(text.removesuffix(held))
                     data = stream.read(_PIECE_BYTES)
                 yield _clean(held + decoder.decode(b"", final=True))
-        except (OSError, EOFError, zlib.error) as error:
-            raise CollectionError(getattr(error, "strerror", None) or str(error)) from error
+        except OSError as error:
+            raise CollectionError(error.strerror or str(error)) from error
 
 
-def read_text(path: Path) -> str:
-    """A saved file, gzipped or not."""
-    return "".join(SavedFile(path))
+def read_text(path: Path, limit: int | None = None) -> str:
+    """A saved file, gzipped or not, of at most `limit` bytes."""
+    file = SavedFile(path)
+    file.limit = limit or file.limit
+    return "".join(file)
+
+
+def check_lines(text: str) -> None:
+    """For a text that will be split whole. Each line costs a hundred bytes or more, however short it is."""
+    if len(text) > _MAX_LINES and text.count("\n") > _MAX_LINES:
+        raise CollectionError(f"longer than the limit of {_MAX_LINES:,} lines")
 
 
 def count(text: str) -> int | None:

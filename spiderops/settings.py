@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from django.core.exceptions import ImproperlyConfigured
-from psycopg.conninfo import conninfo_to_dict
+
+from spiderops.server_urls import database_options, redis_url
 
 STATE_DIR = Path(os.environ.get("SPIDEROPS_STATE_DIR", "."))
 
@@ -36,7 +37,7 @@ if _switch("SPIDEROPS_PRODUCTION", "0") and _switch("SPIDEROPS_HTTPS", "1"):
 
 
 def _database(url: str) -> dict[str, Any]:
-    options: dict[str, Any] = {"connect_timeout": 5, "tcp_user_timeout": 30_000, **conninfo_to_dict(url)}
+    options: dict[str, Any] = {"connect_timeout": 5, "tcp_user_timeout": 30_000, **database_options(url)}
     return {
         "ENGINE": "django.db.backends.postgresql",
         "NAME": options.pop("dbname", "spiderops"),
@@ -138,7 +139,7 @@ LOGGING = {
     "loggers": {"spiderops": {"level": "INFO"}, "django.request": {"level": "ERROR"}},
 }
 
-CELERY_BROKER_URL = os.environ.get("REDIS_URL", "").replace("unix://", "redis+socket://", 1)
+CELERY_BROKER_URL = redis_url(os.environ.get("REDIS_URL", "")).replace("unix://", "redis+socket://", 1)
 CELERY_BROKER_CONNECTION_RETRY_ON_STARTUP = True
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None
 CELERY_TASK_DEFAULT_QUEUE = "spiderops"

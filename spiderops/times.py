@@ -3,6 +3,8 @@
 import re
 from datetime import UTC, datetime, timedelta
 
+from collectors.text import excerpt
+
 _UNIT_SECONDS = {"y": 365 * 86400, "w": 7 * 86400, "d": 86400, "h": 3600, "m": 60, "s": 1}
 _DURATION = re.compile(r"([0-9]{1,9}(?:\.[0-9]+)?) ?([ywdhms]?)")
 _LONGEST = 50 * _UNIT_SECONDS["y"]
@@ -13,7 +15,7 @@ def parse_duration(text: str) -> float:
     found = _DURATION.fullmatch(text.strip())
     seconds = float(found[1]) * _UNIT_SECONDS[found[2] or "s"] if found else 0
     if not 0 < seconds <= _LONGEST:
-        raise ValueError(f"expected a duration such as 10s, 5m, 6h or 30d, up to 50y, not {text!r}")
+        raise ValueError(f"expected a duration such as 10s, 5m, 6h or 30d, up to 50y, not {excerpt(text)}")
     return seconds
 
 
@@ -34,7 +36,7 @@ def parse_time(text: str, now: datetime) -> datetime:
     except (ValueError, OverflowError, OSError):
         time = None
     if time is None or not 1970 <= time.year < 2200:
-        raise ValueError(f"expected a time such as 2026-01-31T14:00:00Z, 1769868000 or -6h, not {text!r}")
+        raise ValueError(f"expected a time such as 2026-01-31T14:00:00Z, 1769868000 or -6h, not {excerpt(text)}")
     return time
 
 

@@ -75,8 +75,6 @@ def parse(text: str, benchmark: Benchmark) -> None:
         # Typed once as `Write`, a test would otherwise have no peers, and so pass.
         for name in row.keys() & {"test", "ssu", "round"}:
             row[name] = spellings.setdefault((name, row[name].casefold().rstrip(".")), row[name])
-        if row["target"].startswith("```"):
-            continue
         if not row["target"]:
             benchmark.warn(line, "names no target")
         elif row["target"].lower() in ("total", "sum", "mean", "average"):

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from collectors.benchmarks import _csv, _fio, _iokit, _ior, _xdd
 from collectors.benchmarks._results import Benchmark
 from collectors.records import CollectionError
+from collectors.text import check_lines
 
 _TOOLS: tuple[tuple[str, re.Pattern[str], Callable[[str, Benchmark], None]], ...] = (
     ("fio", _fio.SIGN, _fio.parse),
@@ -29,6 +30,7 @@ def parse_benchmark(text: str, file: str) -> Benchmark:
     """Raises CollectionError if the text is in no known format."""
     if not text.strip():
         raise CollectionError("is empty")
+    check_lines(text)
     tools = [(tool, parse) for tool, sign, parse in _TOOLS if sign.search(text)]
     if not tools and _FIO_TEXT.search(text):
         raise CollectionError("is fio's plain output; run fio with --output-format=json")
@@ -38,6 +40,8 @@ def parse_benchmark(text: str, file: str) -> Benchmark:
         try:
             return _parse("CSV", _csv.parse, text, file)
         except CollectionError as error:
+            if _csv.has_header(text):
+                raise
             raise CollectionError(f"is not the output of a known benchmark, and as CSV: {error}") from error
     for other in dict.fromkeys(tool for tool, _ in tools if tool != benchmark.tool):
         benchmark.warn(None, f"was read as {benchmark.tool} output; put its {other} output in a file of its own")

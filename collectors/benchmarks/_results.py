@@ -8,13 +8,14 @@ from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from typing import Any
 
-from collectors.records import Notice
+from collectors.records import CollectionError, Notice
 
 #: From the disks up.
 LAYERS = ("block", "obdfilter", "client")
 MIB = 2**20
 
 _MAX_TEXT = 300
+_MAX_RESULTS = 500_000
 # Far outside what storage does, and narrow enough that no ratio or sum overflows.
 _SLOWEST, _FASTEST = 1e-6, 1e10
 _MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
@@ -65,6 +66,8 @@ class Benchmark:
 
     def add(self, result: Result) -> None:
         """A run with no believable figure is a failed run. As a zero it would drag down the mean of all."""
+        if len(self.results) >= _MAX_RESULTS:
+            raise CollectionError(f"holds more than the limit of {_MAX_RESULTS:,} results")
         error, mib_s = result.error, result.mib_s
         if not error and not mib_s:
             error = "gave no bandwidth" if mib_s is None else "moved no data"

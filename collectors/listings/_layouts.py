@@ -37,6 +37,7 @@ _ALIASES = {
     "ino": "inode",
     "nlink": "links",
 }
+_DAY_NUMBER = re.compile(rb"[3-6][0-9]{4}(?:\.[0-9]+)?")
 _DELIMITERS = (b"\t", b"|", b";", b",")
 _FIND_FORMAT = "%y %s %b %U %G %A@ %T@ %C@ %p"
 
@@ -82,7 +83,9 @@ def choose_layout(records: Sequence[bytes], columns: Sequence[str], delimiter: b
         layouts = [*_KNOWN, *(_delimited(_names(header, each), each, header) for each, header in headers)]
     fits = [sum(1 for record in records if layout.pattern.fullmatch(record)) for layout in layouts]
     if max(fits):
-        return layouts[fits.index(max(fits))]
+        layout = layouts[fits.index(max(fits))]
+        _refuse_day_numbers(layout, records)
+        return layout
     if columns or len(layouts) > len(_KNOWN):
         raise CollectionError(
             "no record fits its columns; sizes must be in bytes, and times in epoch seconds or as 2026-01-31 14:00:00"
@@ -92,6 +95,17 @@ def choose_layout(records: Sequence[bytes], columns: Sequence[str], delimiter: b
     if records[0].startswith((b"/", b".")):
         raise CollectionError(f"it seems to hold only names; make it with lfs find DIR --printf '{_FIND_FORMAT}\\n'")
     raise CollectionError(f"not a known listing; name its --columns, or make it with find -printf '{_FIND_FORMAT}\\0'")
+
+
+def _refuse_day_numbers(layout: Layout, records: Sequence[bytes]) -> None:
+    """Taken for epoch seconds, a spreadsheet's dates would make every file old enough to purge."""
+    matches = list(filter(None, map(layout.pattern.fullmatch, records))) if layout.name == "delimited" else []
+    for name in ("atime", "mtime", "ctime"):
+        if matches and name in layout.pattern.groupindex and all(_DAY_NUMBER.fullmatch(each[name]) for each in matches):
+            raise CollectionError(
+                f"{name} holds a spreadsheet's day numbers, such as {matches[0][name].decode()}; "
+                "write times in epoch seconds or as 2026-01-31 14:00:00"
+            )
 
 
 def _names(header: bytes, delimiter: bytes) -> list[str]:

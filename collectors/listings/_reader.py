@@ -1,10 +1,8 @@
 """From a stream of bytes to batches of files."""
 
 import codecs
-import gzip
 import posixpath
 import re
-import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, tzinfo
@@ -13,9 +11,11 @@ from itertools import chain
 
 from collectors.listings import _cells
 from collectors.listings._layouts import Layout, choose_layout
+from collectors.packing import unpacked
 from collectors.records import CollectionError, Notice
 from collectors.text import excerpt
 
+_MAX_BYTES = 2**41
 _PIECE_BYTES = 2**20
 _SAMPLE_BYTES = 2**16
 _MAX_NOTICES = 20
@@ -77,7 +77,7 @@ class ListingReader:
             raise CollectionError("it is UTF-16, which cannot hold every file name; use the listing as it was made")
         if not head.strip():
             raise CollectionError("it is empty")
-        end = b"\0" if b"\0" in head else b"\n"
+        end = next((each for each in (b"\0", b"\n", b"\r") if each in head), b"\n")
         if end == b"\n" and head.partition(end)[0].endswith(b"\r"):
             pieces = _without_returns(chain([head], pieces))
             head = next(pieces)
@@ -102,12 +102,11 @@ class ListingReader:
 
     def _pieces(self) -> Iterator[bytes]:
         try:
-            is_packed = self._stream.peek(2).startswith(b"\x1f\x8b")
-            stream = gzip.GzipFile(fileobj=self._stream) if is_packed else self._stream
+            stream = unpacked(self._stream, _MAX_BYTES)
             while piece := stream.read(_PIECE_BYTES):
                 yield piece
-        except (OSError, EOFError, zlib.error) as error:
-            raise CollectionError(getattr(error, "strerror", None) or str(error)) from error
+        except OSError as error:
+            raise CollectionError(error.strerror or str(error)) from error
 
     def _skip(self, number: int, record: bytes, cause: str) -> None:
         self.skipped += 1

@@ -1,9 +1,7 @@
 """A log file of any size, with a time for every line."""
 
-import gzip
 import io
 import re
-import zlib
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from datetime import UTC, tzinfo
@@ -15,16 +13,12 @@ from collectors.logs._framing import MAX_LINE_BYTES
 from collectors.logs._header import HeaderParser
 from collectors.logs._reader import Entry, Reader
 from collectors.logs._templates import Templates
+from collectors.packing import unpacked
 from collectors.records import CollectionError, Notice
 
+_MAX_BYTES = 64 * 2**30
 _CHUNK_CHARACTERS = 4 * 2**20
-_OTHER_PACKING = {
-    b"\xfd7zXZ": "xz",
-    b"BZh9": "bzip2",
-    b"\x28\xb5\x2f\xfd": "zstd",
-    b"PK\3\4": "zip",
-    b"LPKSHHRH": "journald",
-}
+_CHUNK_LINES = 200_000
 _NO_HOST = re.compile(
     r"(?:dmesg|messages|syslog|console|kern|kernel|journal|log|txt|out|json|gz|old|[0-9]+)(?:-[0-9-]+)?"
 )
@@ -113,13 +107,14 @@ class SavedLog:
         try:
             with self.path.open("rb") as file:
                 for text in _texts(file):
-                    *lines, rest = (rest + _plain(text)).split("\n")
+                    *whole, rest = (rest + _plain(text)).split("\n")
                     rest = rest[: MAX_LINE_BYTES + 1]
-                    if lines:
+                    for start in range(0, len(whole), _CHUNK_LINES):
+                        lines = whole[start : start + _CHUNK_LINES]
                         count += len(lines)
                         yield lines if max(map(len, lines)) <= MAX_LINE_BYTES else [x[:MAX_LINE_BYTES] for x in lines]
-        except (OSError, EOFError, zlib.error) as error:
-            reason = getattr(error, "strerror", None) or str(error)
+        except OSError as error:
+            reason = error.strerror or str(error)
             if not count:
                 raise CollectionError(reason) from error
             if not quietly:
@@ -148,9 +143,7 @@ def _plain(text: str) -> str:
 
 def _texts(file: io.BufferedReader) -> Iterator[str]:
     """Text in large pieces. Of a file that was cut short, all that is there comes before the error."""
-    if packing := next((name for magic, name in _OTHER_PACKING.items() if file.peek(8).startswith(magic)), None):
-        raise CollectionError(f"is packed with {packing}; give it as text or gzip")
-    stream = io.BufferedReader(gzip.GzipFile(fileobj=file)) if file.peek(2).startswith(b"\x1f\x8b") else file
+    stream = unpacked(file, _MAX_BYTES)
     start = stream.peek(2**16)
     encoding = "utf-16" if start.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8"
     # Consoles put stray carriage returns within lines, which must not change the lines' numbers.
@@ -163,7 +156,7 @@ def _texts(file: io.BufferedReader) -> Iterator[str]:
             if size >= _CHUNK_CHARACTERS:
                 yield "".join(pieces).replace("\r", "")
                 pieces, size = [], 0
-    except (OSError, EOFError, zlib.error):
+    except OSError:
         yield "".join(pieces).replace("\r", "")
         raise
     yield "".join(pieces).replace("\r", "")

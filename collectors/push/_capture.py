@@ -15,7 +15,7 @@ from functools import partial
 from collectors.formats import Format
 from collectors.records import CollectionError, Report
 from collectors.sources import ServerSource
-from collectors.text import excerpt
+from collectors.text import check_lines, excerpt
 from collectors.transports import MAX_REPLY_BYTES, CommandResult
 from collectors.transports.guard import admitted
 
@@ -80,6 +80,7 @@ def read_replies(text: str, file: str, report: Report) -> Iterator[Reply]:
         raise CollectionError("expected the output of the push script, which starts with #spiderops-capture")
     if header["version"] != "1":
         raise CollectionError(f"the capture is of version {header['version'][:9]}; this SpiderOps reads version 1")
+    check_lines(text)
     prefix, node, strays = header["prefix"] or "", header["node"], 0
     reply: Reply | None = None
     # A last line without its end may be cut anywhere, even inside a number.

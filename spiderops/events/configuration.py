@@ -14,7 +14,10 @@ from spiderops.site import Site, SiteError
 
 __all__ = ["catalogue_of", "settings_of", "topology_of"]
 
+_MAX_NAMES = 5_000_000
 _AXES = ("x", "y", "z")
+#: Any other column is a family of groups, and hosts that share a remark share no fault.
+_FOR_PEOPLE = ("", "comment", "comments", "note", "notes", "remark", "remarks", "description")
 _ALIASES = {"node": "host", "hostname": "host", "name": "host", "nids": "nid", "targets": "target"}
 _ALIASES |= {f"{family}s": family for family in ("router", "job", "array")} | {"switches": "switch"}
 
@@ -68,23 +71,40 @@ class _Nodes:
         axes = [axis for axis in _AXES if axis in table.columns]
         if torus and axes and len(torus) != len(axes):
             raise CollectionError(f"has {len(axes)} coordinates, but topology.torus has {len(torus)} sizes")
+        names = 0
         for number, cells in table.rows():
-            row = {name: cells[at].strip() for name, at in table.columns.items() if name}
+            row = {name: cells[at].strip() for name, at in table.columns.items() if name not in _FOR_PEOPLE}
             host, place = row.pop("host"), [row.pop(axis) for axis in axes]
             if not host:
                 table.warn(number, "names no host")
                 continue
+            if host.lower() in ("total", "sum"):
+                table.warn(number, f"{excerpt(host)} is taken for a summary, not a host")
+                continue
             self.hosts[host] = host
-            if all(re.fullmatch("[0-9]{1,6}", each) for each in place) and place:
-                self.coordinates[host] = [int(each) for each in place]
+            if coordinates := _coordinates(place, table):
+                self.coordinates[host] = coordinates
             elif any(place):
                 table.warn(number, f"expected whole numbers as coordinates, not {excerpt(' '.join(place))}")
             for column, cell in row.items():
                 for value in filter(None, re.split(r"[\s,;]+", cell)):
+                    names += 1
                     if column == "nid":
                         self.hosts[value] = host
                     elif column == "target":
                         self.servers[value] = host
                     else:
                         self.groups[column][value].add(host)
+            if len(self.hosts) + names > _MAX_NAMES:
+                raise CollectionError(f"line {number}: past the limit of {_MAX_NAMES:,} names")
         return table.notices
+
+
+def _coordinates(cells: list[str], table: Table) -> list[int]:
+    """None at all unless each is whole. Spreadsheets write 3 as `3.0`."""
+    try:
+        numbers = [table.number(each) for each in cells]
+    except ValueError:
+        return []
+    whole = [int(each) for each in numbers if each is not None and each.is_integer() and 0 <= each < 10**6]
+    return whole if len(whole) == len(cells) else []

@@ -1,12 +1,10 @@
 """The receiving end of the push script. The pace is set here, so the script keeps no state."""
 
-import gzip
-import io
 import logging
 import uuid
-import zlib
 from datetime import datetime
 
+from collectors.packing import TooLarge, unpacked_bytes
 from collectors.push import MAX_CAPTURE_BYTES, Reply, read_replies
 from collectors.records import CollectionError, Report
 from collectors.registry import SERVER_SOURCES
@@ -81,14 +79,12 @@ def _pushed_sources(node: str) -> list[Source]:
 
 
 def _text(body: bytes) -> str:
-    if body.startswith(b"\x1f\x8b"):
-        try:
-            body = gzip.GzipFile(fileobj=io.BytesIO(body)).read(MAX_CAPTURE_BYTES + 1)
-        except (OSError, EOFError, zlib.error) as error:
-            raise Refusal(400, f"cannot unpack the capture: {error}") from error
-    if len(body) > MAX_CAPTURE_BYTES:
-        raise Refusal(413, f"unpacked, the capture passes the limit of {MAX_CAPTURE_BYTES // 2**20} MiB")
-    return decode(body)
+    try:
+        return decode(unpacked_bytes(body, MAX_CAPTURE_BYTES))
+    except TooLarge as error:
+        raise Refusal(413, f"the unpacked capture: {error}") from error
+    except OSError as error:
+        raise Refusal(400, f"cannot unpack the capture: {error}") from error
 
 
 def _batch(reply: Reply, time: float) -> Batch:

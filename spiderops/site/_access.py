@@ -22,6 +22,8 @@ class Access(Section):
     default_role: Literal["none", "viewer", "operator"] = "viewer"
     login_attempts: Annotated[int, Field(ge=1, le=1000, strict=True)] = 5
     login_window: Duration = 900
+    #: Multiplies every limit on the rate of requests.
+    rate_factor: Annotated[float, Field(ge=0.001, le=1000)] = 1
 
     @model_validator(mode="after")
     def _is_complete(self) -> Self:

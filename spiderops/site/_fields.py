@@ -1,18 +1,20 @@
 """The types of value that a site file holds."""
 
 import os
-import re
 from collections.abc import Collection
 from pathlib import Path
 from typing import Annotated, Any
 from zoneinfo import ZoneInfo
 
-from ClusterShell.NodeSet import RESOLVER_NOGROUP, NodeSet, NodeSetException
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationInfo, model_validator
 
+from collectors.records import CollectionError
+from collectors.text import excerpt, read_text
+from spiderops.site._node_sets import expand_nodes as expand_nodes
 from spiderops.times import parse_duration
 
-MAX_NODES = 50_000
+_MAX_NODES_IN_ALL = 1_000_000
+_MAX_SECRET_BYTES = 2**20
 
 
 class Section(BaseModel):
@@ -23,29 +25,18 @@ def _duration(value: Any) -> float:
     return parse_duration(str(value))
 
 
-def expand_nodes(value: Any) -> tuple[str, ...]:
-    patterns = value if isinstance(value, list) else [value]
-    expected = f'expected a node set such as "oss[001-288]", not {value!r}'
-    if not all(isinstance(pattern, str) and pattern.strip() for pattern in patterns) or not patterns:
-        raise ValueError(expected)
-    too_many = f"expected at most {MAX_NODES:,} nodes"
-    # ClusterShell expands a range as it parses it.
-    ranges = re.findall(r"(?<=[\[,])([0-9]{1,30})-([0-9]{1,30})", ",".join(patterns))
-    if any(int(last) - int(first) > MAX_NODES for first, last in ranges):
-        raise ValueError(too_many)
-    try:
-        nodes = NodeSet(",".join(patterns), resolver=RESOLVER_NOGROUP)
-    except NodeSetException as error:
-        raise ValueError(f"{expected}: {error}") from None
-    if len(nodes) > MAX_NODES:
-        raise ValueError(too_many)
-    if not nodes or not all(re.fullmatch(r"[\w:][\w.:-]*", node) for node in nodes):
-        raise ValueError(expected)
-    return tuple(nodes)
+def _nodes(value: Any, info: ValidationInfo) -> tuple[str, ...]:
+    context = {} if info.context is None else info.context
+    if context.setdefault("nodes", 0) > _MAX_NODES_IN_ALL:
+        raise ValueError(f"expected no more node sets, since those above pass the limit of {_MAX_NODES_IN_ALL:,} nodes")
+    nodes = expand_nodes(value)
+    context["nodes"] += len(nodes)
+    return nodes
 
 
 def _existing_file(path: Path, info: ValidationInfo) -> Path:
-    path = Path((info.context or {}).get("folder", ""), path.expanduser())
+    # Unlike Path's, it does not raise for a user who does not exist.
+    path = Path((info.context or {}).get("folder", ""), os.path.expanduser(path))
     if not os.access(path, os.R_OK) or path.is_dir():
         raise ValueError(f"expected a readable file, but cannot read {path}")
     return path
@@ -54,13 +45,13 @@ def _existing_file(path: Path, info: ValidationInfo) -> Path:
 def _zone(name: str) -> str:
     try:
         ZoneInfo(name)
-    except (KeyError, ValueError, OSError):
-        raise ValueError(f'expected a time zone such as "America/New_York", not {name!r}') from None
+    except (KeyError, ValueError, OSError, RecursionError):
+        raise ValueError(f'expected a time zone such as "America/New_York", not {excerpt(name)}') from None
     return name
 
 
 Duration = Annotated[float, BeforeValidator(_duration)]
-Nodes = Annotated[tuple[str, ...], BeforeValidator(expand_nodes)]
+Nodes = Annotated[tuple[str, ...], BeforeValidator(_nodes)]
 #: Relative to the site file.
 ExistingFile = Annotated[Path, AfterValidator(_existing_file)]
 ZoneName = Annotated[str, AfterValidator(_zone)]
@@ -81,10 +72,22 @@ class Secret(Section):
 
     def read(self) -> str:
         if self.file:
-            return self.file.read_text(encoding="utf-8-sig").rstrip("\r\n")
+            return _secret_in(self.file)
         if self.env not in os.environ:
             raise ValueError(f"expected the environment variable {self.env} to be set")
         return os.environ[str(self.env)]
+
+
+def _secret_in(path: Path) -> str:
+    """A decoder's own error would quote a part of the secret."""
+    try:
+        # Spaces stay, since a password may end in one.
+        secret = "\n".join(line for line in read_text(path, _MAX_SECRET_BYTES).split("\n") if line.strip())
+    except CollectionError as error:
+        raise OSError(f"{path}: {error}") from None
+    if "\n" in secret or "\N{REPLACEMENT CHARACTER}" in secret:
+        raise ValueError(f"expected {path} to hold one line of UTF-8 text")
+    return secret
 
 
 def one_of(choices: Collection[str]) -> AfterValidator:

@@ -19,7 +19,16 @@ from spiderops.site._fields import Secret
 from spiderops.site._schema import Site
 
 SITE_FILE_VARIABLE = "SPIDEROPS_CONFIG"
-_MAX_CHARACTERS = 4 * 2**20
+_MAX_BYTES = 4 * 2**20
+_MAX_PROBLEMS = 50
+# tomllib's time and memory grow with the square of a key's parts. No key of a site file has more than four.
+_KEY_PART = r"""[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+"""
+_DEEP_KEY = re.compile(rf"(?:^|[\[{{,])(?:{_KEY_PART}\.){{20}}", re.MULTILINE)
+_PASTED = {
+    "a no-break space, where a plain one is needed": "\N{NO-BREAK SPACE}",
+    "curly quotes, where straight ones are needed": "\u2018\u2019\u201c\u201d\u201e",
+    "a code fence, which is no part of the file": "`",
+}
 _Key = tuple[str | int, ...]
 
 
@@ -33,19 +42,41 @@ def load_site(path: Path | None, *, check_secrets: bool = False) -> Site:
         name = re.sub(r"[^\w-]", "", socket.gethostname().partition(".")[0]) or "localhost"
         return Site.model_validate({"name": name, "servers": [{"nodes": name, "transport": "local"}]})
     try:
-        text = read_text(path)
-        if len(text) > _MAX_CHARACTERS:
-            raise CollectionError("larger than the limit of 4 MiB")
-        site = Site.model_validate(tomllib.loads(text), context={"folder": path.absolute().parent})
-    except (CollectionError, tomllib.TOMLDecodeError, RecursionError) as error:
+        text = read_text(path, _MAX_BYTES)
+        site = Site.model_validate(_parse(text), context={"folder": path.absolute().parent})
+    except CollectionError as error:
         raise SiteError(f"{path}: {error}") from None
+    except (RecursionError, OverflowError):
+        raise SiteError(f"{path}: a pattern or a value is nested too deeply, or repeats too often") from None
     except ValidationError as error:
         problems = [(detail["loc"], _explain(detail)) for detail in _first_causes(error.errors())]
     else:
         problems = list(_unreadable_secrets(site, ())) if check_secrets else []
     if problems:
-        raise SiteError("\n".join(_locate(path, text, key) + message for key, message in problems))
+        places = _places(text)
+        lines = [_locate(path, places, key) + message for key, message in problems[:_MAX_PROBLEMS]]
+        more = [f"{path}: and {len(problems) - len(lines):,} more mistakes"] if len(problems) > len(lines) else []
+        raise SiteError("\n".join(lines + more))
     return site
+
+
+def _parse(text: str) -> dict[str, Any]:
+    if deep := _DEEP_KEY.search(text):
+        line = text.count("\n", 0, deep.start()) + 1
+        raise CollectionError(f"line {line}: a key is nested deeper than the limit of 20")
+    try:
+        return tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        raise CollectionError(f"{error}{_pasting_hint(text, str(error))}") from None
+    except (RecursionError, ValueError):
+        raise CollectionError("is nested too deeply, or holds a number of thousands of digits") from None
+
+
+def _pasting_hint(text: str, error: str) -> str:
+    """These look right on the screen, so the place alone does not help."""
+    place = re.search(r"at line ([0-9]+)", error)
+    line = text.split("\n")[int(place[1]) - 1] if place else ""
+    return next((f"; the line has {name}" for name, marks in _PASTED.items() if set(marks) & set(line)), "")
 
 
 @cache
@@ -97,21 +128,25 @@ def _unreadable_secrets(value: Any, key: _Key) -> Iterator[tuple[_Key, str]]:
             yield from _unreadable_secrets(member, (*key, part))
 
 
-def _locate(path: Path, text: str, key: _Key) -> str:
-    """`file:line: key: `. tomllib keeps no positions, so the line is found by reading the headers again."""
-    best, line_of_best = 0, ""
+def _places(text: str) -> dict[_Key, int]:
+    """The first line of each key. tomllib keeps no positions, so the headers are read again."""
+    places: dict[_Key, int] = {}
     table: _Key = ()
     entries: dict[str, int] = {}
     for number, line in enumerate(text.split("\n"), 1):
-        here = table
-        if found := re.match(r"\s*(\[\[?)\s*([\w.]+)\s*\]", line):
+        if found := re.match(r"\s*(\[\[?)\s*([\w.]{1,200})\s*\]", line):
             first, *rest = found[2].split(".")
             if found[1] == "[[":
                 entries[first] = entries.get(first, -1) + 1
-            here = table = (first, *([entries[first]] if first in entries else []), *rest)
+            table = (first, *([entries[first]] if first in entries else []), *rest)
+            places.setdefault(table, number)
         elif found := re.match(r"\s*([\w.-]+)\s*=", line):
-            here = (*table, *found[1].split("."))
-        if len(here) > best and key[: len(here)] == here:
-            best, line_of_best = len(here), f":{number}"
+            places.setdefault((*table, *found[1].split(".")), number)
+    return places
+
+
+def _locate(path: Path, places: dict[_Key, int], key: _Key) -> str:
+    """`file:line: key: `, with the line of the key, or else of the nearest table around it."""
+    line = next((f":{places[key[:size]]}" for size in range(len(key), 0, -1) if key[:size] in places), "")
     name = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in key).lstrip(".")
-    return f"{path}{line_of_best}: {name + ': ' if name else ''}"
+    return f"{path}{line}: {name + ': ' if name else ''}"

@@ -1,8 +1,5 @@
 """Taking benchmark files from a request, for the form and for REST."""
 
-import gzip
-import io
-import zlib
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
@@ -13,6 +10,7 @@ from django.http import HttpRequest
 from django.utils import timezone
 
 from collectors.benchmarks import NAME_SOURCES, Benchmark, name_by, parse_benchmark, storable
+from collectors.packing import TooLarge, unpacked_bytes
 from collectors.records import CollectionError
 from collectors.text import decode, excerpt
 from spiderops.rest import require_operator
@@ -37,9 +35,6 @@ class Refusal(Exception):
 def receive(request: HttpRequest) -> Stored:
     """Files in a form, or one file as the whole body. Options are form fields or in the query."""
     require_operator(request)
-    length = request.headers.get("Content-Length", "")
-    if length.isdecimal() and int(length) > _MAX_BYTES:
-        raise Refusal(413, f"the upload is larger than the limit of {MAX_UPLOAD_MIB} MiB; {_FOR_MORE}")
     options = {name: str(request.GET[name]) for name in request.GET}
     if request.content_type == "multipart/form-data":
         try:
@@ -82,12 +77,12 @@ def _parse(files: list[tuple[str, bytes]]) -> tuple[list[Benchmark], list[str]]:
         # Files of one name come from different folders, and so from different drives.
         name = storable(given if seen[given] == 1 else f"upload {seen[given]}/{given}")
         try:
-            if data.startswith(b"\x1f\x8b"):
-                data = gzip.GzipFile(fileobj=io.BytesIO(data)).read(room + 1)
-            if (room := room - len(data)) < 0:
-                raise Refusal(413, f"unpacked, the upload passes the limit of {MAX_UPLOAD_MIB} MiB; {_FOR_MORE}")
-            benchmark = parse_benchmark(decode(data), name)
-        except (CollectionError, OSError, EOFError, zlib.error) as error:
+            plain = unpacked_bytes(data, room)
+            room -= len(plain)
+            benchmark = parse_benchmark(decode(plain), name)
+        except TooLarge:
+            raise Refusal(413, f"unpacked, the upload passes the limit of {MAX_UPLOAD_MIB} MiB; {_FOR_MORE}") from None
+        except (CollectionError, OSError) as error:
             warnings.append(f"{name}: {error}")
             continue
         warnings += map(str, benchmark.notices)

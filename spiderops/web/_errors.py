@@ -6,7 +6,7 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 
 NOT_FOUND = "not found; /api/v1/openapi.json lists the routes"
 _REASONS = {
-    400: "the request is malformed, or its host name is not in SPIDEROPS_ALLOWED_HOSTS",
+    400: "the request is malformed or has over 1,000 fields, or its host name is not in SPIDEROPS_ALLOWED_HOSTS",
     404: NOT_FOUND,
     500: "SpiderOps failed; the web server's log has the cause",
 }

@@ -1,3 +1,4 @@
+import time
 from collections.abc import Callable
 
 from django.contrib.auth.views import redirect_to_login
@@ -8,8 +9,11 @@ from django.db.backends.signals import connection_created
 from django.http import HttpRequest, HttpResponse
 
 from spiderops.rest import require_operator
+from spiderops.site import current_site
 from spiderops.spool import PASSING_ERRORS
+from spiderops.web import _limits
 from spiderops.web._errors import error_reply, in_error_format
+from spiderops.web.access.addresses import client_address
 from spiderops.web.access.audit import audited
 from spiderops.web.access.sign_on import proxy_user
 from spiderops.web.access.views import refusal_page
@@ -74,22 +78,27 @@ class SafetyMiddleware:
 
 class AccessMiddleware:
     """Every route needs a login or a token, and every change an operator and an audit entry, unless it is listed
-    here. So a new route cannot be left open."""
+    here. So a new route cannot be left open, or without limits of size and rate."""
 
     def __init__(self, handler: _Handler) -> None:
         self._handler = handler
+        self._allowances = _limits.Allowances()
 
     def __call__(self, request: HttpRequest) -> HttpResponse:
         if request.path_info in _OPEN_PATHS:
-            return self._handler(request)
+            rate = _limits.HEALTH if request.path_info == "/healthz" else _limits.STRANGERS
+            refusal = self._too_often(request, rate) or _too_large(request, _limits.MAX_OPEN_BODY_BYTES)
+            return refusal or self._handler(request)
         try:
             if challenge := _authenticate(request):
-                return challenge
+                return self._too_often(request, _limits.STRANGERS) or challenge
+            if refusal := self._too_often(request, _rate_of(request), _identity(request)):
+                return refusal
             if request.method in _SAFE_METHODS or _is_push(request):
                 return self._if_allowed(request)
             return audited(request, self._if_allowed)
-        except PermissionDenied as refusal:
-            return _refuse(request, refusal)
+        except PermissionDenied as denial:
+            return _refuse(request, denial)
         except PASSING_ERRORS as error:
             return database_trouble(error)
 
@@ -102,10 +111,50 @@ class AccessMiddleware:
                 require_operator(request)
         except PermissionDenied as refusal:
             return _refuse(request, refusal)
-        return self._handler(request)
+        too_large = _too_large(request, _limits.MAX_BODY_BYTES, "; `spiderops ingest` takes larger files")
+        return too_large or self._handler(request)
+
+    def _too_often(self, request: HttpRequest, rate: _limits.Rate, identity: str = "") -> HttpResponse | None:
+        factor = current_site().access.rate_factor
+        # With the address, so that one runaway server costs nothing to those that share its token.
+        wait = self._allowances.take(rate, f"{identity} {client_address(request)}", time.monotonic(), factor)
+        if not wait:
+            return None
+        # No page, since making one takes queries.
+        reason = f"too many {rate.name}: the limit is {rate.per_second * factor:g} a second; try again in {wait} s"
+        response = error_reply(429, reason)
+        response["Retry-After"] = wait
+        return response
 
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
         return _refuse(request, error) if isinstance(error, PermissionDenied) else None
+
+
+def _identity(request: HttpRequest) -> str:
+    token = getattr(request, "token", None)
+    return f"token {token.id}" if token else f"user {request.user.pk}"
+
+
+def _rate_of(request: HttpRequest) -> _limits.Rate:
+    if _is_push(request):
+        return _limits.PUSHES
+    if request.method not in _SAFE_METHODS:
+        return _limits.CHANGES
+    if request.path_info.startswith("/nagios/"):
+        return _limits.CHECKS
+    return _limits.SCRAPES if request.path_info == "/metrics" else _limits.READS
+
+
+def _too_large(request: HttpRequest, limit: int, advice: str = "") -> HttpResponse | None:
+    """Django reads no more than the length that a request gives, so the body need not be touched."""
+    try:
+        if int(request.headers.get("Content-Length", "")) <= limit:
+            return None
+    except ValueError:
+        return None
+    size = f"{limit // 2**20} MiB" if limit >= 2**20 else f"{limit // 2**10} KiB"
+    reason = f"the request is larger than the limit of {size}{advice}"
+    return error_reply(413, reason) if _is_program(request) else refusal_page(request, reason, 413)
 
 
 def _is_push(request: HttpRequest) -> bool:

@@ -1,6 +1,7 @@
 """/api/v1/: each app's routes, with one error format, and as JSON or CSV."""
 
 import json
+from itertools import chain
 from typing import Any
 
 from django.conf import settings
@@ -48,6 +49,8 @@ _FORMAT = {
     "description": "`Accept: text/csv` also asks for CSV.",
     "schema": {"type": "string", "enum": ["json", "csv"], "default": "json"},
 }
+_MAX_DEPTH = 20
+_TOO_DEEP = f"it is nested deeper than the limit of {_MAX_DEPTH}"
 _ERROR = {"type": "object", "properties": {"error": {"type": "string"}}, "required": ["error"]}
 
 
@@ -60,7 +63,12 @@ class _Bearer(HttpBearer):
 class _StorableJson(Parser):
     def parse_body(self, request: HttpRequest) -> Any:
         """Refuses, for every route, what Python's JSON allows and PostgreSQL cannot hold."""
-        body = json.loads(request.body)
+        try:
+            body = json.loads(request.body)
+        except RecursionError:
+            raise ValueError(_TOO_DEEP) from None
+        if _is_too_deep(body):
+            raise ValueError(_TOO_DEEP)
         try:
             text = json.dumps(body, ensure_ascii=False, allow_nan=False).encode()
         except ValueError:
@@ -68,6 +76,14 @@ class _StorableJson(Parser):
         if rb"\u0000" in text.replace(rb"\\", b""):
             raise ValueError("it holds a NUL character")
         return body
+
+
+def _is_too_deep(body: Any) -> bool:
+    level = [body]
+    for _ in range(_MAX_DEPTH):
+        members = (each.values() if isinstance(each, dict) else each for each in level if isinstance(each, dict | list))
+        level = list(chain.from_iterable(members))
+    return any(isinstance(each, dict | list) for each in level)
 
 
 class _Api(NinjaAPI):

@@ -12,10 +12,14 @@ from spiderops.web.accounts import create_token
 PASSWORD = "correct horse battery"
 
 
-def routes(patterns=None, prefix="/"):
+def route_patterns(patterns=None, prefix="/"):
     for entry in get_resolver().url_patterns if patterns is None else patterns:
-        path = prefix + re.sub(r"<[^>]+>", "1", str(entry.pattern)).lstrip("^")
-        yield from routes(entry.url_patterns, path) if isinstance(entry, URLResolver) else [path]
+        path = prefix + str(entry.pattern).lstrip("^")
+        yield from route_patterns(entry.url_patterns, path) if isinstance(entry, URLResolver) else [path]
+
+
+def routes():
+    return (re.sub(r"<[^>]+>", "1", each) for each in route_patterns())
 
 
 def visitor(address="127.0.0.1", **headers):

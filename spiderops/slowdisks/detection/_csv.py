@@ -25,7 +25,6 @@ _CHUNK_ROWS = 1000
 _MAX_ROWS = 50_000_000
 _MAX_CELLS = 20_000_000
 _MAX_DAYS = 28
-_MAX_NOTICES = 1000
 _MAX_KNOWN_TIMES = 200_000
 
 _Columns = dict[str, NDArray[np.generic]]
@@ -50,7 +49,6 @@ class _Reader:
 
     def add(self, lines: Sequence[int], cells: dict[str, Sequence[str]]) -> None:
         self._rows += len(lines)
-        del self.table.notices[_MAX_NOTICES:]
         if self._rows > _MAX_ROWS:
             raise CollectionError(f"past the limit of {_MAX_ROWS:,} rows")
         # `map` keeps the loops over rows out of Python, which halves the time.

@@ -47,8 +47,8 @@ def permissions(request: HttpRequest) -> dict[str, object]:
     }
 
 
-def refusal_page(request: HttpRequest, reason: str) -> HttpResponse:
-    return render(request, "web/access/refused.html", {"reason": reason}, status=403)
+def refusal_page(request: HttpRequest, reason: str, status: int = 403) -> HttpResponse:
+    return render(request, "web/access/refused.html", {"reason": reason, "status": status}, status=status)
 
 
 def csrf_failure(request: HttpRequest, reason: str = "") -> HttpResponse:

@@ -15,14 +15,21 @@ def browser(**headers):
     return Client(headers={"host": "localhost", **headers}, enforce_csrf_checks=True)
 
 
-@pytest.mark.parametrize("headers", [{}, {"authorization": "Bearer wrong"}, {"authorization": "Bearer"}])
+@pytest.mark.parametrize(
+    "headers",
+    [{}, {"authorization": "Bearer wrong"}, {"authorization": "Bearer"}, {"cookie": "spiderops_session=" + "a" * 32}],
+)
 def test_only_the_health_check_and_the_login_answer_a_stranger(headers):
     assert "/api/v1/openapi.json" in set(routes())
-    answers = {path: browser(**headers).get(path) for path in routes()}
-    refused = {
-        path for path, each in answers.items() if each.status_code == 401 or "/login?" in each.get("Location", "")
-    }
-    assert answers.keys() - refused == {"/healthz", "/login"}
+    answered = set()
+    for method in ("GET", "HEAD", "OPTIONS", "POST", "PUT", "PATCH", "DELETE"):
+        stranger = browser(**headers)
+        for path in {*routes(), "/static/../metrics", "/healthz/../metrics", "/login/", "/nowhere"}:
+            reply = stranger.generic(method, path)
+            if reply.status_code != 401 and not reply.get("Location", "").startswith("/login?"):
+                answered.add(path)
+    assert answered == {"/healthz", "/login"}
+    assert browser(**headers).get("/static/web/charts.js").status_code == 200
 
 
 def test_healthz_waits_for_every_part():
