@@ -28,6 +28,8 @@ TEXT_SIGN = re.compile(
 )
 
 _WAYS = ("write", "read")
+# A test has up to three.
+_MAX_EXTREMES = 10
 _START = re.compile(r"IOR-\S+ MPI Coordinated|Test \d+ started|TestID\s*:")
 _SETTING = re.compile(r"([A-Za-z][A-Za-z ]{1,30}?)\s*[:=]\s*(.*)")
 _BEST = re.compile(r"Max (Write|Read): +(\S+) MiB/sec")
@@ -55,7 +57,9 @@ class _Test:
 
 
 def parse_text(text: str, benchmark: Benchmark) -> None:
-    tests, run = [_Test(1)], 0
+    tests = [_Test(1)]
+    # The tests of the current run, which its summary names by number.
+    numbered = {"0": tests[0]}
     header: list[str] = []
     for line, row in enumerate((each.strip() for each in text.split("\n")), 1):
         cells, test = re.sub(r"(?<=[a-z]) \(", "(", row).split(), tests[-1]
@@ -64,13 +68,14 @@ def parse_text(text: str, benchmark: Benchmark) -> None:
             if test.iterations or test.summary or "api" in test.settings or (is_run and test.time):
                 tests.append(test := _Test(line, time=None if is_run else test.time))
             if is_run:
-                run, header, test.line, test.trouble = len(tests) - 1, [], line, None
+                numbered, header, test.line, test.trouble = {}, [], line, None
             else:
                 test.number, test.time = "".join(re.findall(r"\d+", row)[:1]), printed_time(row) or test.time
+            numbered.setdefault(test.number, test)
         elif "bw(MiB/s)" in cells or "Max(MiB)" in cells:
             header = cells
         elif header and cells and cells[0] in _WAYS:
-            _table_row(dict(zip(header, cells, strict=False)), line, row, tests[run:], benchmark)
+            _table_row(dict(zip(header, cells, strict=False)), line, row, test, numbered, benchmark)
         elif (best := _BEST.match(row)) and (value := number(best[2])) is not None:
             test.exact[best[1].lower()].append(value)
             test.summary.setdefault(best[1].lower(), (line, value))
@@ -84,14 +89,16 @@ def parse_text(text: str, benchmark: Benchmark) -> None:
         _report(test, benchmark)
 
 
-def _table_row(cells: dict[str, str], line: int, row: str, tests: list[_Test], benchmark: Benchmark) -> None:
+def _table_row(
+    cells: dict[str, str], line: int, row: str, last: _Test, numbered: dict[str, _Test], benchmark: Benchmark
+) -> None:
     way, value = row.split()[0], number(cells.get("bw(MiB/s)") or cells.get("Mean(MiB)"))
     if value is None or len(cells) < 4:
         benchmark.warn(line, f"expected a bandwidth and times in {excerpt(row)}")
     elif "bw(MiB/s)" in cells:
-        tests[-1].iterations[way].append((line, value))
+        last.iterations[way].append((line, value))
     else:
-        test = next((each for each in tests if each.number == cells.get("Test#")), tests[-1])
+        test = numbered.get(cells.get("Test#", ""), last)
         test.summary[way] = line, value
         test.exact[way] += filter(None, (number(cells.get(name)) for name in ("Max(MiB)", "Min(MiB)")))
         _fill_settings(test, cells, _SUMMARY_SETTINGS, "fPP")
@@ -156,7 +163,7 @@ def _report(test: _Test, benchmark: Benchmark) -> None:
 
     for way in _WAYS:
         for line, value in test.iterations[way] or ([test.summary[way]] if way in test.summary else []):
-            nearest = min(test.exact[way], key=lambda each: abs(each - value), default=value)
+            nearest = min(test.exact[way][:_MAX_EXTREMES], key=lambda each: abs(each - value), default=value)
             is_rounded = test.iterations[way] and value.is_integer() and abs(nearest - value) <= 0.5
             add(way, line, nearest if is_rounded else value)
     if test.trouble and not test.summary:

@@ -3,6 +3,7 @@
 import math
 import operator
 import re
+from collections.abc import Callable
 from typing import Any
 
 from ClusterShell.NodeSet import RESOLVER_NOGROUP, NodeSet, NodeSetException
@@ -15,7 +16,12 @@ _MAX_MENTIONED = 4 * MAX_NODES
 _MAX_NAME = 253
 _MAX_NUMBERS = 16
 _TOO_MANY = f"expected at most {MAX_NODES:,} nodes"
-_OPERATIONS = {",": operator.ior, "!": operator.isub, "&": operator.iand, "^": operator.ixor}
+_OPERATIONS: dict[str, Callable[[set[str], set[str]], object]] = {
+    ",": operator.ior,
+    "!": operator.isub,
+    "&": operator.iand,
+    "^": operator.ixor,
+}
 _TERM = re.compile(r"([,!&^])((?:\[[^][]*+\]|[^,!&^])*+)")
 _RANGES = re.compile(r"\[([^][]*+)\]")
 _SPAN = re.compile(r"\s*(-?[0-9]{1,30})\s*(?:-\s*(-?[0-9]{1,30})\s*(?:/\s*[0-9]{1,30}\s*)?)?")

@@ -6,6 +6,8 @@ _NUMBER = re.compile(rb"[0-9]+(?:\.[0-9]+)?")
 _WORD = re.compile(rb'"[^"\n]*"|[\w.-]+')
 _GROUP = re.compile(rb"\[[^][]*\]|\{[^{}]*\}")
 _LINE = re.compile(rb"^.*\n", re.MULTILINE)
+_LINES = re.compile(rb"^(?:.*\n){1,3}", re.MULTILINE)
+_MEMBER = re.compile(rb"(?<=[\[,])\s*\{(?:[^{}]|\{[^{}]*\})*\}")
 _PIECE = re.compile(rb"\w+|\W")
 _PAIR = re.compile(rb"\w+\W")
 _NUMBERS = [
@@ -43,9 +45,10 @@ def mutate(data, chance):
 
 
 def stretch(data, chance, size):
-    """With one character, word or line repeated until it fills `size` bytes."""
-    pattern, ending = chance.choices([_PIECE, _PAIR, _LINE], weights=[6, 3, 1])[0], chance.choice([b"", b"!"])
-    return _change_one(data, pattern, lambda piece: piece * (size // len(piece)) + ending, chance)
+    """With a character, a word, some lines or a member of a JSON list repeated until it fills `size` bytes."""
+    pattern = chance.choices([_PIECE, _PAIR, _LINE, _LINES, _MEMBER], weights=[6, 3, 1, 1, 1])[0]
+    joint, ending = (b",", b"") if pattern is _MEMBER else (b"", chance.choice([b"", b"!"]))
+    return _change_one(data, pattern, lambda piece: joint.join([piece] * (size // len(piece))) + ending, chance)
 
 
 def _change_one(data, pattern, change, chance):

@@ -1,9 +1,12 @@
 """What the fuzzer found, and that it still has a sound way into every reader. These need no atheris."""
 
+import cProfile
+import json
 import random
 
 import pytest
 
+from collectors.benchmarks import parse_benchmark
 from collectors.registry import FORMATS
 from spiderops.nodesets import expand, fold
 from spiderops.site import SiteError, load_site
@@ -80,3 +83,24 @@ def test_thousands_of_names_with_several_numbers_are_listed_and_folded():
 )
 def test_the_operators_of_a_node_set_work_from_left_to_right(text, names):
     assert expand(text) == tuple(names.split())
+
+
+def calls_to_parse(text):
+    profile = cProfile.Profile()
+    profile.runcall(parse_benchmark, text, "file")
+    return sum(each.callcount for each in profile.getstats())
+
+
+def failed_fio_jobs(count):
+    jobs = [{"jobname": f"j{number}", "error": 5} for number in range(count)]
+    disks = [{"name": f"sd{number}"} for number in range(count)]
+    return "fio: an error\n" * count + json.dumps({"fio version": "3", "disk_util": disks, "jobs": jobs})
+
+
+@pytest.mark.parametrize(
+    "text_of",
+    [failed_fio_jobs, lambda count: saved_samples.BENCHMARKS["ior"] + "write 9 9 1 0\nMax Write: 9 MiB/sec\n" * count],
+    ids=["fio", "ior"],
+)
+def test_twice_the_benchmark_output_is_twice_the_work(text_of):
+    assert calls_to_parse(text_of(600)) < 2.2 * calls_to_parse(text_of(300))

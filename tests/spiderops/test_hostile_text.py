@@ -33,7 +33,6 @@ from tests.support.watching import site_with
 _TRICKS = "\"owned=1'owned=1><a/owned><img/owned>|x=1\x1b[2J"
 JOB, LINE = (f"={name}{_TRICKS}" for name in ("job", "line"))
 DISK = f"=disk{_TRICKS}<a href='/owned'>\nBcc: owned@example.org"
-_LOADS_MORE = r"owned|plotly"
 
 
 @pytest.fixture
@@ -63,6 +62,10 @@ def kinds_in(text):
     return {name for name in ("job", "line", "disk") if f"={name}" in text.lower()}
 
 
+def scripts_of(text):
+    return set(re.findall(r'<script[^>]* src="([^"]+)', text))
+
+
 def test_in_every_page_table_and_check(site, client, request):
     replies = walk(client, [JOB, LINE])
     assert {address: each.status_code for address, each in replies.items() if each.status_code == 500} == {}
@@ -88,16 +91,15 @@ def test_in_every_page_table_and_check(site, client, request):
     parse = "texts => texts.map(t => !!new DOMParser().parseFromString(t, 'text/html').querySelector('[owned]'))"
     assert list(compress(pages, page.evaluate(parse, list(pages.values())))) == []
 
-    # Scripts fetch more and draw it, so one page of each route is also run: that with the most hostile text.
-    whole = sorted(
-        (address for address in pages if "<script" in pages[address]), key=lambda at: pages[at].count("owned")
-    )
-    chosen = {resolve(urlsplit(at).path).route: at for at in whole if re.search(_LOADS_MORE, pages[at])}
+    # Of each route whose pages have scripts of their own, the page with the most hostile text is also run.
+    scripted = [address for address, text in pages.items() if scripts_of(text) - scripts_of(pages["/problems"])]
+    scripted.sort(key=lambda address: pages[address].count("owned"))
+    chosen = {resolve(urlsplit(address).path).route: address for address in scripted}
     shown = ""
     with web_server() as url:
         cookie = client.cookies["spiderops_session"]
         page.context.add_cookies([{"name": cookie.key, "value": cookie.value, "url": url}])
-        for address in dict.fromkeys([*chosen.values(), *drawn]):
+        for address in dict.fromkeys([*chosen.values(), *drawn, "/logs"]):
             page.goto(url + address, wait_until="networkidle")
             assert page.locator("[owned], a[*|href='/owned']").count() == 0, address
             shown += page.locator("body").text_content()
@@ -135,23 +137,28 @@ def test_in_mail_and_on_the_terminal(site, tmp_path, capsys, monkeypatch):
         assert (status, "owned" in streams[0], "\x1b" in "".join(streams)) == (0, True, False), arguments
 
 
-@pytest.mark.parametrize("name", [name for name, source in SERVER_SOURCES.items() if source.programs or source.each])
-def test_in_the_commands_that_run_on_a_server(name, tmp_path):
-    """A command is fixed text, but it passes on what one program lists to the next. Each lists hostile names here."""
-    source, marker = SERVER_SOURCES[name], tmp_path / "ran"
-    hostile = f"$(owned) `owned` a;owned ';owned;' \";owned;\" a|owned a>{marker} {JOB}"
-    (tmp_path / "names").write_text("\n".join([hostile, *hostile.split(), ""]))
-    scripts = {Path(program).name: f"cat {tmp_path}/names" for program, _ in source.programs}
-    scripts |= {"sudo": f"cat {tmp_path}/names", "owned": f"touch {marker}"}
+def test_in_the_commands_that_run_on_a_server(tmp_path):
+    """SpiderOps sends only fixed text. But a command handles the names that it finds, and all are hostile here."""
+    marker, names = tmp_path / "ran", ["$(owned)", "`owned`", ";owned;", "';owned;'", '";owned;"', "|owned", ">ran"]
+    hostile = "".join(f"- job_id: {name}\n{name}\n" for name in names)
+    (tmp_path / "names").write_text(f"obdfilter.fs-OST0000.job_stats=\njob_stats:\n{hostile}")
+    for name in names:
+        (tmp_path / f"block/sd{name}/device").mkdir(parents=True)
+        (tmp_path / f"block/sd{name}/device/wwid").write_text(name)
+    programs = {Path(program).name for source in SERVER_SOURCES.values() for program, _ in source.programs} - {"awk"}
+    scripts = dict.fromkeys([*programs, "lctl", "sudo"], 'echo "$@" >>asked; cat names') | {"owned": "touch ran"}
     for program, script in scripts.items():
         (tmp_path / program).write_text(f"#!/bin/sh\n{script}\n")
         (tmp_path / program).chmod(0o755)
-    environment = {"PATH": f"{tmp_path}:/usr/bin:/bin"}
 
-    def runs_a_name(line):
-        subprocess.run(["dash", "-c", line], env=environment, cwd=tmp_path, input=b"", capture_output=True, timeout=60)
-        return marker.exists()
+    def run(line):
+        environment = {"PATH": f"{tmp_path}:/usr/bin:/bin"}
+        line = line.replace("/sys/block", f"{tmp_path}/block")
+        return subprocess.run(["dash", "-c", line], env=environment, cwd=tmp_path, input=b"", capture_output=True)
 
-    # Every test of a file passes, so that a source does not stop at a kernel module that this machine lacks.
-    assert not runs_a_name("alias [=true\n" + source.command_line(sudo=True))
-    assert runs_a_name('for name in $(sudo list); do eval "echo $name" || true; done')
+    replies = {name: run(source.command_line(sudo=True)).stdout for name, source in SERVER_SOURCES.items()}
+    assert not marker.exists()
+    assert all(f"/dev/sd{name}" in (tmp_path / "asked").read_text() for name in names)
+    assert b"job_id: $(owned)" in replies["lustre-jobs"]
+    run('for name in block/*; do (eval "echo $name"); done')
+    assert marker.exists()
