@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from collectors.records import Report
+from collectors.text import check_lines
 from collectors.transports import CommandResult, Shell
 from collectors.transports.guard import run_exclusively
 
@@ -43,7 +44,9 @@ class ServerSource:
         return self.command("sudo -n " if sudo else "")
 
     def collect(self, shell: Shell, *, timeout: float, sudo: bool = False) -> Report:
-        return self.parse(run_exclusively(shell, self.command_line(sudo=sudo), self.lock_path, timeout))
+        result = run_exclusively(shell, self.command_line(sudo=sudo), self.lock_path, timeout)
+        check_lines(result.stdout)
+        return self.parse(result)
 
 
 def backed_off(interval: float, duration: float | None) -> float:

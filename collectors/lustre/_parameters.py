@@ -14,7 +14,7 @@ _ROOT = re.compile(r"(?P<tree>(?:^|.*/))(?:(?:proc|sys)/fs|sys/kernel/debug|proc
 _ROOTLESS = re.compile(
     rf"(?P<tree>(?:^|.*?/))(?P<name>(?:{FOLDERS})/(?:{TARGET}|MGS|MDS|OSS|services|namespaces)/.+|health_check)"
 )
-_TIMES = r"(?:(?:snapshot|start|elapsed)_time *:? +[0-9.]+ \(?secs\.[un]secs\)?\s+){1,3}"
+_TIMES = r"(?:(?:snapshot|start|elapsed)_time(?: *+:)? ++[0-9.]+ \(?secs\.[un]secs\)?\s+){1,3}"
 # How a value that was saved without its name begins. `{}` is a target, and `?` anything else that is not known.
 _BARE = [
     (re.compile(start), name)

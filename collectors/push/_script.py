@@ -95,7 +95,7 @@ fi
 [ -n "$url" ] || fail "set SPIDEROPS_URL, or use --save FILE"
 for program in curl gzip; do command -v $program >/dev/null || fail "$program is not installed"; done
 unset token
-token=$(tr -d ' \r\n' <"$token_file") && [ -n "$token" ] || fail "there is no token in $token_file"
+token=$(tr -cd 'A-Za-z0-9_-' <"$token_file") && [ -n "$token" ] || fail "there is no token in $token_file"
 post .due /due --data '' || exit 1
 children= result=0
 while read -r name; do

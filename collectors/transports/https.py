@@ -30,7 +30,8 @@ class HttpsClient:
         self._client = httpx.Client(
             auth=(user, password),
             verify=_pinned_context(frozenset(fingerprints)) if fingerprints else _tls_context(ca_file),
-            headers={"Accept": "application/json"},
+            headers={"Accept": "application/json", "Accept-Encoding": "gzip"},
+            event_hooks={"response": [_check_packing]},
             limits=httpx.Limits(keepalive_expiry=120),
             # A site's web proxy has no way into the management network.
             trust_env=False,
@@ -101,3 +102,9 @@ def _pinned_context(fingerprints: frozenset[str]) -> ssl.SSLContext:
     context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
     context.sslsocket_class = PinnedSocket
     return context
+
+
+def _check_packing(response: httpx.Response) -> None:
+    """httpx unpacks each read whole. With gzip within gzip, one read could fill the memory."""
+    if response.headers.get("Content-Encoding", "").lower() not in ("", "identity", "gzip"):
+        raise CollectionError(f"{response.url}: expected a reply that is plain, or gzipped once")

@@ -14,6 +14,7 @@ from django.db import connection
 
 from spiderops.cli._audit import audited
 from spiderops.cli._console import CommandError, UsageError, say
+from spiderops.server_urls import database_options
 from spiderops.site import SITE_FILE_VARIABLE, Site, SiteError, load_site
 from spiderops.stack import StackError, StateFolder, Supervisor, start_postgres
 
@@ -80,11 +81,12 @@ def open_database(state: StateFolder, supervisor: Supervisor) -> None:
 
 def _check_server(url: str) -> None:
     try:
+        database_options(url)
+    except ValueError as error:
+        raise UsageError(str(error)) from None
+    try:
         with psycopg.connect(url, connect_timeout=10) as server:
             version = server.info.server_version
-    except psycopg.ProgrammingError:
-        # The library's message would quote the password.
-        raise UsageError("DATABASE_URL: expected postgresql://USER:PASSWORD@HOST:PORT/DATABASE") from None
     except psycopg.Error as error:
         raise CommandError(f"cannot connect to DATABASE_URL: {error}") from error
     if version < _OLDEST_SERVER:

@@ -13,6 +13,7 @@ import redis
 from spiderops.cli._console import CommandError, UsageError, say
 from spiderops.cli._database import check_rules, checked_site, database, open_database, stack_errors, state_folder
 from spiderops.cli._serve import DEFAULT_SYSLOG_PORT, bracketed
+from spiderops.server_urls import redis_url
 from spiderops.site import SITE_FILE_VARIABLE, Site
 from spiderops.stack import Child, StateFolder, Supervisor, start_redis
 
@@ -184,7 +185,7 @@ def _bind_problem(address: str, port: int, kind: socket.SocketKind = socket.SOCK
 
 def _check_redis(url: str) -> None:
     try:
-        with redis.Redis.from_url(url, socket_connect_timeout=10, socket_timeout=10) as server:
+        with redis.Redis.from_url(redis_url(url), socket_connect_timeout=10, socket_timeout=10) as server:
             server.ping()
     except (redis.RedisError, ValueError) as error:
         raise CommandError(f"cannot connect to REDIS_URL: {error}") from error

@@ -7,6 +7,7 @@ import logging
 import socket
 import threading
 import time
+from collections import Counter
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -24,6 +25,8 @@ from spiderops.spool import Item, Outbox
 __all__ = ["Receiver"]
 
 _LINES_PER_BATCH = 2000
+# From each sender. A relay that leaks them must not use up the files that the spool needs.
+_MAX_CONNECTIONS = 1000
 _FLUSH_SECONDS = 0.5
 _log = logging.getLogger(__name__)
 
@@ -32,6 +35,7 @@ class Receiver(asyncio.DatagramProtocol):
     def __init__(self, site: Site, port: int, folder: Path) -> None:
         self._address = (site.syslog.listen, port)
         self._networks = site.syslog.allow
+        self._connections: Counter[str] = Counter()
         self._store = LineStore(site)
         self._follower = Follower(site.syslog.follow, socket.gethostname(), LineStore(site))
         self._has_files, self._files_read_at = bool(site.syslog.follow), 0.0
@@ -72,11 +76,17 @@ class Receiver(asyncio.DatagramProtocol):
     async def _read_stream(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         sender, deframer = writer.get_extra_info("peername")[0], Deframer()
         writer.get_extra_info("socket").setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+        if self._connections[sender] >= _MAX_CONNECTIONS:
+            self._refused += 1
+            writer.close()
+            return
+        self._connections[sender] += 1
         with contextlib.closing(writer), contextlib.suppress(OSError, asyncio.CancelledError):
             while self._admit(sender) and (data := await reader.read(2**16)):
                 self._add(sender, deframer.feed(data))
                 # A sender that always has more must not starve the others.
                 await asyncio.sleep(0)
+        self._connections[sender] -= 1
         self._add(sender, deframer.finish())
 
     def _admit(self, sender: str) -> bool:

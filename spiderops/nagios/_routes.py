@@ -10,6 +10,8 @@ import time
 from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
+from urllib.parse import quote_plus
 from xml.etree import ElementTree
 
 import httpx
@@ -22,6 +24,7 @@ from spiderops.site._nagios import IcingaApi, Nrdp
 _OUTPUT_BYTES = 1900
 _NRDP_BATCH = 500
 _REQUEST_SECONDS = 10
+_MAX_REPLY_BYTES = 16 * 2**20
 
 
 class NotSent(Exception):
@@ -88,11 +91,14 @@ def to_nrdp(nrdp: Nrdp, submissions: list[Submission], deadline: float) -> None:
                 for tag, text in (fields | {"output": each.escaped_output}).items():
                     if text:
                         ElementTree.SubElement(result, tag).text = text
-            form = {"token": nrdp.token.read(), "cmd": "submitcheck", "XMLDATA": ElementTree.tostring(results).decode()}
-            response = client.post(nrdp.url, data=form, timeout=_time_left(deadline))
+            token = nrdp.token.read()
+            form = {"token": token, "cmd": "submitcheck", "XMLDATA": ElementTree.tostring(results).decode()}
+            response = _post(client, nrdp.url, deadline, data=form)
             # NRDP refuses with HTTP 200, and says why in the body.
             if response.status_code != 200 or not re.search(r"<status>\s*0\s*</status>", response.text[:1000]):
-                said = re.search(r"<message>([^<]{0,200})", response.text[:1000])
+                # It may repeat the request.
+                text = response.text.replace(token, "(token)").replace(quote_plus(token), "(token)")
+                said = re.search(r"<message>([^<]{0,200})", text[:1000])
                 raise NotSent(f"HTTP {response.status_code}: {said[1] if said else 'the reply is not NRDP'}")
 
 
@@ -115,12 +121,8 @@ def to_icinga(api: IcingaApi, submissions: list[Submission], deadline: float) ->
                 "performance_data": performance.split(),
                 "check_source": "spiderops",
             }
-            response = client.post(
-                f"{api.url.rstrip('/')}/v1/actions/process-check-result",
-                json=body,
-                headers={"Accept": "application/json"},
-                timeout=_time_left(deadline),
-            )
+            url = f"{api.url.rstrip('/')}/v1/actions/process-check-result"
+            response = _post(client, url, deadline, json=body, headers={"Accept": "application/json"})
             if response.status_code not in (200, 404, 409, 500):
                 raise NotSent(f"HTTP {response.status_code} {response.reason_phrase}")
             if _accepted(response) < len(hosts):
@@ -129,16 +131,28 @@ def to_icinga(api: IcingaApi, submissions: list[Submission], deadline: float) ->
         raise NotSent(f"Icinga did not take {refused[0]}; its objects may be outdated, or the API user may lack rights")
 
 
+def _post(client: httpx.Client, url: str, deadline: float, **options: Any) -> httpx.Response:
+    body = bytearray()
+    with client.stream("POST", url, timeout=_time_left(deadline), **options) as response:
+        for chunk in response.iter_raw():
+            body += chunk
+            _time_left(deadline)
+            if len(body) > _MAX_REPLY_BYTES:
+                raise NotSent(f"the reply passed the limit of {_MAX_REPLY_BYTES // 2**20} MiB")
+    return httpx.Response(response.status_code, content=bytes(body))
+
+
 def _accepted(response: httpx.Response) -> int:
     try:
         return sum(each["code"] == 200 for each in response.json()["results"])
-    except (ValueError, KeyError, TypeError):
+    except (ValueError, KeyError, TypeError, RecursionError):
         return 0
 
 
 def _client(ca_file: Path | None) -> httpx.Client:
     # No proxy and no redirect, so that the secret goes only where it is meant to.
-    return httpx.Client(verify=ssl.create_default_context(cafile=ca_file), trust_env=False)
+    verify = ssl.create_default_context(cafile=ca_file)
+    return httpx.Client(verify=verify, trust_env=False, headers={"Accept-Encoding": "identity"})
 
 
 def _time_left(deadline: float) -> float:

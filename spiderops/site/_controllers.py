@@ -13,7 +13,8 @@ from spiderops.site._fields import ExistingFile, Interval, Nodes, Secret, Sectio
 
 def _url(url: str, info: ValidationInfo) -> str:
     usual, parts = DEFAULT_URLS[info.data.get("driver", "eseries")], urlsplit(url)
-    if parts.scheme != urlsplit(usual).scheme or not parts.hostname or parts.username or parts.port == 0:
+    # The `@` comes first, since an error about the port could quote a password.
+    if "@" in url or parts.scheme != urlsplit(usual).scheme or not parts.hostname or parts.port == 0:
         raise ValueError(f'expected an address such as "{usual}", without a user or password')
     return url
 

@@ -12,7 +12,8 @@ from spiderops.site._fields import Duration, ExistingFile, Secret, Section
 def _url(*schemes: str) -> AfterValidator:
     def check(url: str) -> str:
         parts = urlsplit(url)
-        if parts.scheme not in schemes or not parts.hostname or parts.username or parts.port == 0:
+        # The `@` comes first, since an error about the port could quote a password.
+        if "@" in url or parts.scheme not in schemes or not parts.hostname or parts.port == 0:
             raise ValueError(f"expected an {' or '.join(schemes)} address, without a user or password")
         return url
 

@@ -1,6 +1,4 @@
-import io
 import json
-import logging
 import os
 from datetime import timedelta
 
@@ -21,16 +19,6 @@ def no_proxy(monkeypatch):
 def hook(tmp_path):
     with Webhook(tmp_path) as server:
         yield server
-
-
-@pytest.fixture
-def log(caplog):
-    """All that reaches the product's log at its most talkative. `caplog` also hears the loggers that are cut off."""
-    caplog.set_level("DEBUG")
-    handler = logging.StreamHandler(io.StringIO())
-    logging.root.addHandler(handler)
-    yield handler.stream
-    logging.root.removeHandler(handler)
 
 
 @pytest.fixture

@@ -39,7 +39,7 @@ def token():
 @pytest.fixture
 def install(tmp_path, capsys, token):
     """Sets up a site whose servers push some sources, and gives a function that runs oss1's script."""
-    (tmp_path / "token").write_text(token + "\n")
+    (tmp_path / "token").write_text(token + "\r\n", "utf-8-sig")
     (tmp_path / "dump").write_text(samples.oss())
     (tmp_path / "work").mkdir()
     program(tmp_path / "lctl", f"cat {tmp_path}/dump")
