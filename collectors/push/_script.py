@@ -25,7 +25,7 @@ fail() {
 # Output goes to files: a command that is stuck in the kernel would keep a pipe open for ever.
 capture() {
     started=$(date +%s.%N)
-    (ulimit -f $((limit / 512 + 1)); exec timeout -k 2 "$deadline" sh "$0" --run "$1") \
+    (ulimit -f $((limit / 512 + 1)); exec timeout -k 2 "$(deadline_of "$1")" sh "$0" --run "$1") \
         </dev/null >"$work/$1.out" 2>"$work/$1.err"
     status=$?
     ended=$(date +%s.%N)
@@ -133,4 +133,6 @@ def push_script(sources: Sequence[ServerSource], *, sudo: bool, timeout: float, 
         for source in sources
     ]
     runner = ["run_source() {", "    case $1 in", *arms, "    *) exit 2 ;;", "    esac", "}"]
-    return "\n".join([_HEAD, *settings, "", *runner, _BODY])
+    slow = [f"    {x.name}) echo {math.ceil(x.least_timeout)} ;;" for x in sources if x.least_timeout > timeout]
+    deadlines = ["deadline_of() {", "    case $1 in", *slow, '    *) echo "$deadline" ;;', "    esac", "}"]
+    return "\n".join([_HEAD, *settings, "", *runner, "", *deadlines, _BODY])

@@ -50,6 +50,7 @@ COVERAGE = {
     "lustre-failover": Coverage(("filesystem",), _TARGETS, witnesses=_SERVERS),
     "lustre-capacity": Coverage(("filesystem",), _TARGETS & Q(values__has_key="total_bytes")),
     "lustre-metadata": Coverage(("filesystem",), _of("mdt", aspect="lustre")),
+    "slowdowns": Coverage(("filesystem",), _of("mdt", aspect="lustre")),
     "lnet": Coverage(_HOST, Q(component__kind="lnet"), "switch"),
     "raid": Coverage(("array", "host"), Q(aspect__endswith="inventory")),
     "hosts": Coverage(_HOST, _of("host", aspect="host")),

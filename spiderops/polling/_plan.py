@@ -61,7 +61,7 @@ def _server_polls(site: Site, group: ServerGroup, pinger: Pinger | None) -> Iter
     for node in group.nodes:
         shell = open_shell(group, node, options)
         for name in dict.fromkeys(group.sources):
-            source = SERVER_SOURCES[name]
+            source = group.source(name)
             deadline = max(timeout, source.least_timeout)
             collect = partial(source.collect, shell, timeout=deadline, sudo=sudo)
             yield Poll(node, "host", name, source_interval(site, group, name), deadline, collect, source.heavy, pushed)

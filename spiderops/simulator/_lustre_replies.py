@@ -9,7 +9,7 @@ from spiderops.simulator._layout import FILESYSTEMS, Layout, device_alias
 from spiderops.simulator._lustre_text import counter, has_mgs, header, interfaces, target_prefix
 from spiderops.simulator._world import RECOVERY_SECONDS, World
 
-_OVERLOADED = {"wait_seconds": 0.9, "queue_depth_sum": 1400, "active_sum": 500}
+OVERLOADED = {"wait_seconds": 0.9, "queue_depth_sum": 1400, "active_sum": 500}
 # A recovery is found stuck, as if it had begun this long before the fault was injected.
 _STUCK_FOR_SECONDS = 1500
 #: What overload has added to each service's counters. It must stay after the fault, or they would fall.
@@ -59,7 +59,7 @@ def _services(world: World, host: int) -> Iterator[str]:
         name, member = f"{'ost.OSS' if host < len(layout.oss) else 'mds.MDS'}.{service}", host * 2 + position
         counters = world.counters("service", member)
         requests = int(counters["requests"])
-        for column, each in _OVERLOADED.items():
+        for column, each in OVERLOADED.items():
             added[member, column] += int((requests - added[member, "requests"]) * each * is_overloaded)
             counters[column] += added[member, column]
         added[member, "requests"] = requests

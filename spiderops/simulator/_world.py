@@ -7,7 +7,8 @@ import numpy as np
 
 from spiderops.simulator._faults import Fault, NewDisk, new_disks, present_serials
 from spiderops.simulator._jobs import Jobs, Ledger
-from spiderops.simulator._model import Model
+from spiderops.simulator._misuse import MISUSES, add_misuse, culprit
+from spiderops.simulator._model import Model, Tables
 from spiderops.simulator._sfa_meters import SfaMeters
 
 _FAILOVER_SECONDS = 20
@@ -46,6 +47,8 @@ class World:
         self.mounts = [Mount(home, self.started) for home in self.layout.homes]
         #: Ground truth: all that has happened since the start, whatever the site's own counters say.
         self.totals = model.growth(self.started, now)
+        #: How long the requests of each service waited in the latest step.
+        self.waits = np.zeros(2 * len(self.layout.servers))
         self.sfa_meters = SfaMeters(self.layout)
         self.sfa_meters.add(self.totals, set())
         self.capacity = model.capacity(now)
@@ -137,6 +140,9 @@ class World:
                 values[controller] = 0
         for host in self.subjects("link-errors"):
             growth["port"]["symbol_errors"][layout.hosts.index(host)] = _SYMBOL_ERRORS_PER_SECOND * (now - self.now)
+        for fault in (each for each in self.faults if each.kind in MISUSES):
+            self._misuse(growth, fault, {x: host for x, host in enumerate(owners) if x not in stalled}, now)
+        self.waits = growth["service"]["wait_seconds"] / np.maximum(growth["service"]["requests"], 1)
         self.sfa_meters.add(growth, failed)
         # New arrays, because columns of the growth may share their memory.
         self.totals = {
@@ -144,6 +150,14 @@ class World:
             for family, columns in self.totals.items()
         }
         self.capacity, self.now = self.model.capacity(now), now
+
+    def _misuse(self, growth: Tables, fault: Fault, hosts: dict[int, int], now: float) -> None:
+        job = culprit(self.jobs, fault.kind, fault.subject, fault.start)
+
+        def charge(target: int, amounts: dict[str, float]) -> None:
+            self.mounts[target].ledger.charge(job, amounts, now)
+
+        add_misuse(growth, fault, self.layout, hosts, min(now - self.now, 3600), charge)
 
     def _target_totals(self, target: int) -> dict[str, float]:
         osts = self.layout.ost_count

@@ -1,6 +1,7 @@
 """Checks on how full the targets are, and on whether the metadata servers keep up."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from datetime import timedelta
 
 from django.db.models import FloatField, QuerySet
@@ -10,8 +11,10 @@ from spiderops.alerts.checks._lustre_shared import echoed_staleness
 from spiderops.alerts.checks._readings import as_of, expected
 from spiderops.alerts.results import Problem, Result
 from spiderops.alerts.rules import Check, Context, Rule
-from spiderops.inventory.identity import TARGET_KINDS
+from spiderops.inventory.identity import SERVED_BY, TARGET_KINDS
 from spiderops.inventory.models import Component, Reading
+from spiderops.inventory.topology import current_links
+from spiderops.slowdowns.models import Slowdown
 from spiderops.sql import execute
 
 SPACE = Rule(
@@ -121,7 +124,16 @@ def _overloaded(context: Context) -> Iterator[Problem]:
             text = f"{host} ({service}) has {depth:,.0f} requests in its queue, which wait {wait:.2g} s"
             problem = QUEUE.problem("warning", text, host.id)
         if problem:
-            yield problem
+            # A ticket can wait for the name of the job. A page cannot.
+            yield replace(problem, is_provisional=problem.status != "critical" and _awaits_culprit(host))
+
+
+def _awaits_culprit(host: Component) -> bool:
+    filesystems = Slowdown.objects.filter(is_open=True, side="metadata", verdict="pending").values_list(
+        "filesystem__key"
+    )
+    served = current_links(SERVED_BY).filter(parent=host, child__kind="mdt")
+    return served.filter(child__attributes__filesystem__in=[key for (key,) in filesystems]).exists()
 
 
 def _changelogs(context: Context) -> Iterator[Problem]:

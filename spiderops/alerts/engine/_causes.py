@@ -13,6 +13,7 @@ _SERVICE = (
         "target-failed-over",
         "mds-wait",
         "mds-queue",
+        "slowdown-unexplained",
         "resource-failed",
         "node-fenced",
         "node-standby",
@@ -21,16 +22,18 @@ _SERVICE = (
 )
 _PATHS = ("paths-lost", "no-paths", "device-missing")
 _LNET = ("lnet-interface-down", "routes-lost", "router-down")
-_CLIENTS = ("client-disconnected",)
+_CLIENTS = ("client-disconnected", "probe-hung")
+_SLOW_MDS = ("mds-wait", "mds-queue", "probe-hung")
 _SOURCES = ("source-down", "source-failing", "source-flawed")
 
 
 class Reach(NamedTuple):
-    """The rules that a cause explains: on its own node, on what depends on it, and anywhere."""
+    """The rules that a cause explains: on its own node, on what depends on it, anywhere, and in its file system."""
 
     on_node: tuple[str, ...] = ()
     on_dependents: tuple[str, ...] = ()
     anywhere: tuple[str, ...] = ()
+    in_filesystem: tuple[str, ...] = ()
 
 
 # The deepest cause first. A problem explains only those after it. With a slash: only for that kind of component.
@@ -61,7 +64,10 @@ _CAUSES = {
     "recovery-stuck": Reach((), ("target-recovering",), _CLIENTS),
     "target-failed-over": Reach(("target-recovering",)),
     "changelog-backlog": Reach((), ("target-space",)),
+    "slowdown-by-job/mdt": Reach(in_filesystem=_SLOW_MDS),
+    "slowdown-unexplained": Reach(in_filesystem=_SLOW_MDS),
     "mds-wait": Reach(("mds-queue",)),
+    "probe-hung": Reach(("source-failing",)),
 }
 _DEPTHS = {name: depth for depth, name in enumerate(_CAUSES)}
 
@@ -101,6 +107,7 @@ def explained(rule: str, place: Place) -> Iterator[tuple[str, str]]:
     yield from ((symptom, place.node) for symptom in reach.on_node if place.node)
     yield from ((symptom, name) for symptom in reach.on_dependents for name in (*place.hosts, *place.targets))
     yield from ((symptom, "") for symptom in reach.anywhere)
+    yield from ((symptom, name) for symptom in reach.in_filesystem for name in _filesystems(place))
 
 
 def explanations(rule: str, place: Place) -> Iterator[tuple[str, str]]:
@@ -109,4 +116,12 @@ def explanations(rule: str, place: Place) -> Iterator[tuple[str, str]]:
     has_moved = rule in ("target-recovering", "target-failed-over")
     for name in filter(None, (place.name, place.node, place.former_node if has_moved else "")):
         yield from ((rule, name), (ANY_RULE, name))
+    if rule in _SLOW_MDS:
+        yield from ((rule, name) for name in _filesystems(place))
     yield rule, ""
+
+
+def _filesystems(place: Place) -> list[str]:
+    """As names that no node can have. A probe's name ends in that of its MDT."""
+    targets = [place.name.rpartition("/")[2]] if place.kind == "probe" else place.targets
+    return sorted({f"file system {target.rpartition('-')[0]}" for target in targets if "-MDT" in target})

@@ -5,6 +5,7 @@ mgt         the first file system that it serves
 filesystem  its name
 service     host and service
 client      host and file system, since the name of a mount changes each time
+probe       host and MDT
 lnet        host
 nid         the NID
 """
@@ -36,7 +37,7 @@ _NOT_STORED = (
     "changelog_reader",
     "lustre_device",
 )
-KINDS = (*TARGET_KINDS, "filesystem", "service", "client", "lnet", "nid", "tally", *_NOT_STORED)
+KINDS = (*TARGET_KINDS, "filesystem", "service", "client", "probe", "lnet", "nid", "tally", *_NOT_STORED)
 
 _TARGET = re.compile(r"(?P<filesystem>.+)-(?P<kind>OST|MDT)(?P<index>[0-9a-f]{4})")
 
@@ -50,6 +51,8 @@ def describe(record: Record, node: str) -> Description | None:
             return Description("service", f"{node}/{names['service']}", names, {PART_OF: host})
         case "client":
             return Description("client", f"{node}/{names['filesystem']}", names, {PART_OF: host})
+        case "probe":
+            return Description("probe", f"{node}/probe/{names['target']}", names, {PART_OF: host})
         case "lnet":
             return Description("lnet", node, names, {PART_OF: host})
         case "nid" if names["nid"] != "0@lo":

@@ -3,12 +3,12 @@
 A family is one wide table for each tier. Its columns are made by migrations; a test holds the two together.
 """
 
-from spiderops.metrics.families import _arrays, _fabric, _hosts, _lustre
+from spiderops.metrics.families import _arrays, _fabric, _hosts, _lustre, _probe
 from spiderops.metrics.families._types import FIVE_MINUTE, HOURLY, RAW, TIERS, Family, Metric, Ratio, Tier
 
 __all__ = ["FAMILIES", "FIVE_MINUTE", "HOURLY", "METRICS", "RAW", "TIERS", "Family", "Metric", "Ratio", "Tier"]
 
-_FAMILIES = (*_lustre.FAMILIES, *_fabric.FAMILIES, *_hosts.FAMILIES, *_arrays.FAMILIES)
+_FAMILIES = (*_lustre.FAMILIES, *_fabric.FAMILIES, *_hosts.FAMILIES, *_arrays.FAMILIES, *_probe.FAMILIES)
 FAMILIES = {family.name: family for family in _FAMILIES}
 
 

@@ -19,7 +19,7 @@ _HEAD = f"""\
 # @LINE@
 #
 # Nothing that the client sends is run: a request only picks one of the commands below, by that command's digest.
-# Make this script anew after an upgrade of SpiderOps, or a change of `sources` or `sudo` in the site file.
+# Make this script anew after an upgrade of SpiderOps, or a change of `sources`, `probe` or `sudo` in the site file.
 
 run() {{
     case ${{SSH_ORIGINAL_COMMAND-}} in"""
@@ -45,7 +45,7 @@ def forced_command(site: Site) -> str:
     known = {PROBE: ("reachability", PROBE), survey_command(): ("doctor: programs and clock", survey_command())}
     for group in site.servers:
         for name in group.sources if group.transport == "ssh" else ():
-            source = SERVER_SOURCES[name]
+            source = group.source(name)
             command = source.command_line(sudo=site.ssh_for(group).sudo)
             known[command] = (name, guarded(command, source.lock_path, timeout))
     for name, source in SERVER_SOURCES.items():

@@ -11,7 +11,6 @@ from functools import partial
 
 from collectors.reachability import Pinger
 from collectors.records import CollectionError, Report
-from collectors.registry import SERVER_SOURCES
 from collectors.sources import IN_RECOVERY
 from spiderops.nodesets import fold
 from spiderops.polling._controllers import controller_polls
@@ -142,13 +141,14 @@ def _try_server(site: Site, group: ServerGroup, node: str, pinger: Pinger | None
         except CollectionError as error:
             visit.error = str(error)
             return visit
-        sources = [SERVER_SOURCES[name] for name in dict.fromkeys(group.sources) if run_sources]
+        sources = [group.source(name) for name in dict.fromkeys(group.sources) if run_sources]
         for source in sorted(sources, key=lambda source: source.heavy):
             trial, meter = Trial(source.name, source_interval(site, group, source.name)), Meter(shell)
             if source.heavy and _is_recovering(visit):
                 trial.skipped = "it is heavy, and a target on this server is in recovery"
             else:
-                _run(trial, partial(source.collect, meter, timeout=timeout, sudo=visit.sudo))
+                deadline = max(timeout, source.least_timeout)
+                _run(trial, partial(source.collect, meter, timeout=deadline, sudo=visit.sudo))
                 trial.cpu_seconds, trial.reply_bytes, trial.stderr = meter.cpu_seconds, meter.reply_bytes, meter.stderr
             visit.trials.append(trial)
     return visit

@@ -9,6 +9,7 @@ SUMMARY = (
     Chart("Lustre bandwidth", "ost", both_ways("ost", "bytes"), "aggregate=sum"),
     Chart("Metadata operations", "mdt", {"mdt.ops": ""}, "aggregate=sum&group_by=filesystem"),
     Chart("MDS RPC wait", "mdt", {"service.wait": ""}, "match=*/mdt&top=6"),
+    Chart("Directory listing", "probe", {"probe.listing_seconds": ""}, "top=6"),
     Chart("Space used", "ost", {"target.fullness": ""}, "match=*-OST*&aggregate=mean&group_by=filesystem"),
 )
 OWN = (
@@ -41,6 +42,8 @@ OWN = (
     ),
     *io_charts("client"),
     Chart("RPC round trip", "client", {"client_rpc.latency": "round trip"}),
+    Chart("Directory listing", "probe", {"probe.listing_seconds": "names only"}),
+    Chart("Sample of stat", "probe", {"probe.stat_seconds": "all files of the sample"}),
     Chart("Traffic", "lnet", _LNET_TRAFFIC),
     Chart("Drops and errors", "lnet", {"lnet.dropped_messages": "dropped", "lnet.errors": "errors"}),
     Chart("Free router buffers", "lnet", {f"router.free_buffers_{size}": size for size in ("tiny", "small", "large")}),

@@ -1,5 +1,6 @@
 """From the simulator's faults, over SSH, HTTPS and syslog lines, to the notifications that they give."""
 
+import re
 import time
 from types import SimpleNamespace
 
@@ -12,6 +13,7 @@ from spiderops.cli._demo import _different_ports
 from spiderops.simulator import Ports, _faults, _simulator, prepare_site
 from spiderops.simulator._faults import FAULT_KINDS
 from spiderops.simulator._layout import LAYOUTS
+from spiderops.simulator._misuse import MISUSES, culprit
 from spiderops.site import load_site
 from tests.support.watching import Watch, sent
 
@@ -54,6 +56,20 @@ SCENES = {
     },
     "blind": {("management-network-down", "small"): ("page", "cannot-see")},
 }
+# These need a baseline. Each job's fault comes with the pattern that its notification must name.
+SLOWDOWNS = {
+    "storms": {
+        ("open-storm", "atlas1-MDT0000"): "open and close storm",
+        ("create-storm", "atlas2-MDT0000"): "file-per-process creation",
+        ("small-io", "atlas1-OST0001"): "small I/O",
+    },
+    "writers and a hang": {
+        ("stat-storm", "atlas1-MDT0000"): "stat storm",
+        ("sync-storm", "atlas2-OST0001"): "sync-heavy writes",
+        ("crowded-ost", "atlas1-OST0008"): "many writers on one OST",
+        ("mount-hang", "atlas2-MDT0000"): "hangs for atlas2-MDT0000",
+    },
+}
 
 
 @pytest.fixture
@@ -71,7 +87,9 @@ def watch(db, tmp_path, monkeypatch):
 
 def test_every_kind_of_fault_is_in_a_scene():
     # A replacement is the end of a fault.
-    assert {kind for scene in SCENES.values() for kind, _ in scene} == FAULT_KINDS.keys() - {"disk-replaced"}
+    assert {kind for scene in (SCENES | SLOWDOWNS).values() for kind, _ in scene} == FAULT_KINDS.keys() - {
+        "disk-replaced"
+    }
 
 
 @pytest.mark.parametrize("scene", SCENES)
@@ -91,6 +109,24 @@ def test_each_fault_gives_one_notification_of_the_urgency_it_deserves_and_one_re
     assert left == (["counter-saturated"] if scene == "servers" else [])
     ended = sorted(each["key"] for each in triggers if each["rule"] != "link-errors")
     assert sorted(each["key"] for each in sent("resolve")) == ended
+
+
+@pytest.mark.parametrize("scene", SLOWDOWNS)
+def test_each_slowdown_gives_one_notification_that_names_its_job_and_pattern(watch, scene):
+    watch.wait(400, 400, 60)
+    faults = [watch.simulator.faults.inject(*fault) for fault in SLOWDOWNS[scene]]
+    watch.wait(60, 60, 30, 130, 600)
+    triggers = sent("trigger")
+    assert [each["urgency"] for each in triggers] == ["ticket"] * len(faults), [x["summary"] for x in triggers]
+    for fault in faults:
+        (told,) = (each for each in triggers if SLOWDOWNS[scene][fault.kind, fault.subject] in each["summary"])
+        if fault.kind in MISUSES:
+            job = culprit(watch.simulator.world.jobs, fault.kind, fault.subject, fault.start)
+            assert re.findall(r"job (\S+)", told["summary"]) == [job] and "your job" in told["next_step"].lower()
+    watch.simulator.faults.clear()
+    watch.wait(60, 60, 200)
+    assert sorted(each["key"] for each in sent("resolve")) == sorted(each["key"] for each in sent("trigger"))
+    assert len(sent("trigger")) == len(faults)
 
 
 def test_a_healthy_day_with_bursts_and_stragglers_gives_none(watch):

@@ -1,0 +1,145 @@
+"""From the job history to the suspects of one slowdown."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from spiderops.inventory.models import Component
+from spiderops.metrics.families import FIVE_MINUTE, HOURLY, RAW, Tier
+from spiderops.slowdowns import _wording
+from spiderops.slowdowns._patterns import Side, pattern_of
+from spiderops.slowdowns._ranking import COSTS, MOST_CANDIDATES, Culprit, Row, rank
+from spiderops.slowdowns._signals import tiers_reaching
+from spiderops.sql import execute
+from spiderops.times import from_epoch
+from spiderops.workload.heavy import COLUMNS
+
+#: How far back a job's harmless past is looked for. It should hold a checkpoint or two.
+PAST = {RAW: timedelta(hours=2), FIVE_MINUTE: timedelta(hours=3), HOURLY: timedelta(hours=24)}
+
+_TABLE = "workload_jobs"
+_MOST_TARGETS = 16
+_OF_DATA = ("read_bytes", "write_bytes", "read_ops", "write_ops")
+
+
+@dataclass(frozen=True)
+class Suspect:
+    #: Its id in `job_stats`.
+    job: str
+    #: Of the load on the slow targets, from 0 to 1.
+    share: float
+    #: How strongly the evidence points at it, from 0 to 1. It is no probability.
+    score: float
+    pattern: str
+    #: To forward to the job's user.
+    advice: str
+    evidence: str
+    #: The slow target that it loads most.
+    component_id: int
+
+
+@dataclass(frozen=True)
+class Attribution:
+    suspects: list[Suspect]
+    #: As in the ranking's verdict.
+    polls: int
+    load: float | None
+    #: Whether these targets have given any job's work lately.
+    has_job_stats: bool
+
+
+def attribute(
+    filesystem_id: int,
+    side: Side,
+    target_ids: Sequence[int],
+    span: tuple[float, float],
+    troubled: Sequence[tuple[float, float]],
+    onset: float,
+) -> Attribution:
+    """Judge `span` of a slowdown that began at `onset`. The worst targets come first."""
+    start, end, began = from_epoch(span[0]), from_epoch(span[1]), from_epoch(onset)
+    tier = tiers_reaching(_TABLE, began - timedelta(minutes=15))[0]
+    ids = list(target_ids[:_MOST_TARGETS])
+    rows = _rows(tier, side, filesystem_id, ids, (began - PAST[tier], began), (start, end))
+    places = list(rows)
+    verdict = rank(list(rows.values()), side, *span, [*troubled, (onset, span[1])])
+    names = dict(Component.objects.filter(id__in=[*ids, filesystem_id]).values_list("id", "name"))
+    where = names[places[0]] if len(places) == 1 else f"{len(places)} slow {'OSTs' if side == 'data' else 'MDTs'}"
+    suspects = []
+    for each in verdict.culprits:
+        focus = _busiest_ost_share(each.job, filesystem_id, start, end) if side == "data" and tier is RAW else 0
+        suspects.append(_suspect(each, side, focus, where, places[each.target] if tier is RAW else ids[0]))
+    has_job_stats = any(row[3][COLUMNS.index("ops")] for own in rows.values() for row in own)
+    return Attribution(suspects, verdict.polls, verdict.load, has_job_stats)
+
+
+def _suspect(culprit: Culprit, side: Side, focus: float, where: str, component_id: int) -> Suspect:
+    pattern = pattern_of(side, culprit.added, focus)
+    evidence = (
+        f"{_wording.doing(culprit.rates)}, {culprit.share:.0%} of the load on {where}; {_wording.rise(culprit.rise)}"
+    )
+    score = min(0.5 + 0.7 * culprit.excess, 1)
+    return Suspect(culprit.job, culprit.share, score, pattern.name, pattern.advice, evidence, component_id)
+
+
+def _rows(
+    tier: Tier,
+    side: Side,
+    filesystem_id: int,
+    target_ids: list[int],
+    past: tuple[datetime, datetime],
+    span: tuple[datetime, datetime],
+) -> dict[int, list[Row]]:
+    """By target, or for the whole file system where only rollups are left. Only the candidates keep their names."""
+    terms = {name: f"coalesce({name}, 0)" for name in COLUMNS}
+    place, seconds, stamp = "component_id", "seconds", timedelta(0)
+    if tier is not RAW:
+        place, seconds, stamp = "filesystem_id", f"{tier.seconds}::real", timedelta(seconds=tier.seconds)
+        # A rollup adds up the MDTs and the OSTs.
+        if side == "metadata":
+            terms |= dict.fromkeys(_OF_DATA, "0") | {"ops": terms["metadata_ops"]}
+        else:
+            own = {name: terms[name] for name in (*_OF_DATA, "sync_ops")}
+            terms = dict.fromkeys(COLUMNS, "0") | own | {"ops": f"({terms['ops']} - {terms['metadata_ops']})"}
+    cost = " + ".join(f"{each}::float8 * {terms[name]}" for name, each in COSTS[side].items())
+    within = f"FROM {_TABLE}{tier.suffix} WHERE {place} = ANY(%(ids)s::int[])"
+    during = "time > %(start)s AND time <= %(end)s"
+    found = execute(
+        f"""
+        WITH candidates AS (
+            SELECT array_agg(name) AS names FROM (
+                SELECT name {within} AND {during} AND name IS NOT NULL
+                GROUP BY 1 ORDER BY sum({cost}) DESC LIMIT {2 * MOST_CANDIDATES}
+            ) AS heaviest
+        )
+        SELECT {place}, extract(epoch FROM time + %(stamp)s)::float8, {seconds},
+            CASE WHEN name = ANY((SELECT names FROM candidates)::text[]) THEN name END,
+            {", ".join(f"sum({term})::float8" for term in terms.values())}
+        {within} AND ({during} OR time > %(since)s AND time <= %(until)s) GROUP BY {place}, time, 3, 4
+        """,
+        {
+            "ids": target_ids if tier is RAW else [filesystem_id],
+            "stamp": stamp,
+            "start": span[0] - stamp,
+            # The poll that covers the end of the span comes after it.
+            "end": span[1] + (timedelta(minutes=1) if tier is RAW else -timedelta(seconds=1)),
+            # Many OSTs have many more rows than one MDT.
+            "since": past[0] if len(target_ids) <= 4 or tier is not RAW else past[1] - timedelta(minutes=45),
+            "until": past[1],
+        },
+    )
+    rows: dict[int, list[Row]] = defaultdict(list)
+    for number, time, length, name, *amounts in found:
+        rows[number].append((time, length, name, amounts))
+    return rows
+
+
+def _busiest_ost_share(job: str, filesystem_id: int, start: datetime, end: datetime) -> float:
+    rows = execute(
+        f"SELECT sum(write_bytes) / sum(seconds) FROM {_TABLE} WHERE name = %s AND filesystem_id = %s "
+        "AND time > %s AND time <= %s AND write_bytes > 0 GROUP BY component_id",
+        [job, filesystem_id, start, end + timedelta(minutes=1)],
+    )
+    rates = [float(rate) for (rate,) in rows]
+    return max(rates) / sum(rates) if rates else 0

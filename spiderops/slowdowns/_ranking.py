@@ -1,0 +1,181 @@
+"""Which jobs are responsible for a slowdown: those that do more than they ever did while all was well.
+
+Size alone blames the steady giant. Growth of the total misses a saturated server, which serves no more than before
+and only shares it out differently. So each job is held against its own harmless past.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from spiderops.slowdowns._patterns import Side
+from spiderops.workload.heavy import COLUMNS
+
+Floats = NDArray[np.float64]
+
+#: The end of a poll's interval, its length, a job (None for all the light ones), and its amounts by `COLUMNS`.
+Row = tuple[float, float, str | None, Sequence[float | None]]
+
+# Rough costs. On an MDT a lookup is 1, and what needs a transaction costs this much more. On an OST 1 MiB is 1.
+COSTS: dict[Side, dict[str, float]] = {
+    "metadata": {"ops": 1, "write_ops": 1, "close_ops": -0.4, "setattr_ops": 1}
+    | {"create_ops": 3, "unlink_ops": 3, "rename_ops": 5, "sync_ops": 9},
+    "data": {"read_bytes": 0.6 / 2**20, "write_bytes": 0.6 / 2**20, "read_ops": 0.35, "write_ops": 0.35}
+    | {"ops": 0.05, "sync_ops": 2},
+}
+# The cause comes a little before its effect.
+_LEAD_SECONDS = 60
+# What a job has done for less time than this has not been shown to be harmless.
+_PROVEN_SECONDS = 180
+_LEAST_RISE = 1.3
+# Shares of the load: of what one culprit has added, and of what all of them have.
+_LEAST_EXCESS, _LEAST_JOINT_EXCESS = 0.08, 0.2
+# A server that does less than usual has become slower, unless a job's requests are dearer than they look.
+_FALLEN, _LEAST_JOINT_EXCESS_IF_FALLEN = 0.9, 0.45
+_LEAST_OF_FIRST = 0.4
+_MOST_CULPRITS = 3
+#: Only so many jobs can have a share that counts. All others may be given as part of the remainder.
+MOST_CANDIDATES = int(1 / _LEAST_EXCESS)
+
+
+@dataclass(frozen=True)
+class Culprit:
+    job: str
+    #: Of the load on the slow targets, with operations weighed by their cost.
+    share: float
+    #: The part of that load which is beyond what this job did harmlessly before.
+    excess: float
+    #: Its load, as a multiple of that. None if it did nothing before.
+    rise: float | None
+    #: A second, by column: all that it does, and what it has added.
+    rates: dict[str, float]
+    added: dict[str, float]
+    #: The position of the target that it loads most.
+    target: int
+
+
+@dataclass(frozen=True)
+class Verdict:
+    #: The likeliest first.
+    culprits: list[Culprit]
+    #: The fewest polls of any one target that fell in the slowdown. With none, nothing is known.
+    polls: int
+    #: All jobs' load as a multiple of the usual. None if the time before is not known.
+    load: float | None
+
+
+@dataclass(frozen=True)
+class _Weighed:
+    """One target's jobs. The last is the remainder."""
+
+    names: list[str]
+    polls: int
+    rates: Floats
+    rates_before: Floats
+    load: Floats
+    harmless: Floats
+    usual_total: float | None
+
+
+def rank(
+    targets: Sequence[Iterable[Row]], side: Side, start: float, end: float, troubled: Sequence[tuple[float, float]] = ()
+) -> Verdict:
+    """Judge the slowdown from `start` to `end`, given each slow target's rows of then and of the time before.
+
+    What jobs did in the `troubled` spans does not count as harmless.
+    """
+    costs = np.array([COSTS[side].get(name, 0) for name in COLUMNS])
+    weighed = {at: each for at, rows in enumerate(targets) if (each := _weigh(rows, costs, start, end, troubled))}
+    total = sum(float(each.load.sum()) for each in weighed.values())
+    polls = min((each.polls for each in weighed.values()), default=0)
+    usual = sum(each.usual_total or 0 for each in weighed.values())
+    load = total / usual if usual and all(each.usual_total is not None for each in weighed.values()) else None
+    if not total:
+        return Verdict([], 0, None)
+    places: dict[str, list[tuple[int, int]]] = defaultdict(list)
+    for at, each in weighed.items():
+        for job in np.flatnonzero(each.load[:-1] > _LEAST_RISE * each.harmless[:-1]):
+            places[each.names[job]].append((at, int(job)))
+    found = [
+        _culprit(name, weighed, own, total)
+        for name, own in places.items()
+        if sum(weighed[at].load[job] for at, job in own) >= _LEAST_EXCESS * total
+    ]
+    found.sort(key=lambda each: (-each.excess, each.job))
+    least = max(_LEAST_EXCESS, _LEAST_OF_FIRST * found[0].excess) if found else 0
+    found = [each for each in found if each.excess >= least][:_MOST_CULPRITS]
+    # Without the time before, every job looks new.
+    needed = _LEAST_JOINT_EXCESS if load is not None and load >= _FALLEN else _LEAST_JOINT_EXCESS_IF_FALLEN
+    return Verdict(found if sum(each.excess for each in found) >= needed else [], polls, load)
+
+
+def _culprit(name: str, weighed: dict[int, _Weighed], places: list[tuple[int, int]], total: float) -> Culprit:
+    own = [(weighed[at], job) for at, job in places]
+    load, harmless = sum(x.load[job] for x, job in own), sum(x.harmless[job] for x, job in own)
+    rates, before = np.sum([x.rates[job] for x, job in own], 0), np.sum([x.rates_before[job] for x, job in own], 0)
+    return Culprit(
+        name,
+        float(load / total),
+        float((load - harmless) / total),
+        float(load / harmless) if harmless else None,
+        dict(zip(COLUMNS, rates.tolist(), strict=True)),
+        dict(zip(COLUMNS, np.maximum(rates - before, 0).tolist(), strict=True)),
+        max(places, key=lambda place: weighed[place[0]].load[place[1]])[0],
+    )
+
+
+def _weigh(
+    rows: Iterable[Row], costs: Floats, start: float, end: float, troubled: Sequence[tuple[float, float]]
+) -> _Weighed | None:
+    names, ends, seconds, amounts = _table(list(rows))
+    starts = ends - seconds
+    during = np.minimum(ends, end) - np.maximum(starts, start) >= np.minimum(seconds, end - start) / 2
+    if not during.any():
+        return None
+    before = (ends <= start - _LEAD_SECONDS) & ~during
+    for since, until in troubled:
+        before &= (ends <= since - _LEAD_SECONDS) | (starts >= until)
+    span = seconds[during].sum()
+    rates = amounts[during].sum(0) / span
+    past, lengths = amounts[before] @ costs, seconds[before]
+    if lengths.sum() < _PROVEN_SECONDS:
+        return _Weighed(names, int(during.sum()), rates, rates * 0, rates @ costs, np.zeros(len(rates)), None)
+    harmless = np.array([_harmless(each, lengths, span) for each in past.T])
+    # The jobs of an hour ago are not those of just before.
+    lately = np.cumsum(lengths[::-1])[::-1] - lengths < 900
+    usual = float(np.median(past[lately].sum(1) / lengths[lately]))
+    rates_before = amounts[before].sum(0) / lengths.sum()
+    return _Weighed(names, int(during.sum()), rates, rates_before, rates @ costs, harmless, usual)
+
+
+def _harmless(work: Floats, seconds: Floats, span: float) -> float:
+    """The load that a job has kept up steadily, or reached over a like span in a burst that then ended."""
+    active = np.flatnonzero(work)
+    if not len(active) or seconds[active[0] :].sum() < _PROVEN_SECONDS:
+        return 0
+    work, seconds = work[active[0] :], seconds[active[0] :]
+    rates = work / seconds
+    steady = float(np.median(rates))
+    # A climb that has not come down again may be the very start of the trouble.
+    over = int(np.flatnonzero(rates <= steady * _LEAST_RISE)[-1]) + 1
+    width = min(max(round(span / float(np.median(seconds))), 1), over)
+    window = np.ones(width)
+    peak = np.convolve(work[:over], window, "valid") / np.convolve(seconds[:over], window, "valid")
+    return max(steady, float(peak.max()))
+
+
+def _table(rows: list[Row]) -> tuple[list[str], Floats, Floats, Floats]:
+    """The jobs, each poll's end and length, and the amounts by poll, job and column."""
+    lengths = dict(sorted({row[0]: row[1] for row in rows if row[1] > 0}.items()))
+    rows = [row for row in rows if row[0] in lengths]
+    polls = {time: at for at, time in enumerate(lengths)}
+    names = sorted({row[2] for row in rows if row[2] is not None})
+    jobs: dict[str | None, int] = {name: at for at, name in enumerate(names)}
+    amounts = np.zeros((len(polls), len(names) + 1, len(COLUMNS)))
+    if rows:
+        places = [polls[row[0]] for row in rows], [jobs.get(row[2], len(names)) for row in rows]
+        np.add.at(amounts, places, np.nan_to_num(np.array([row[3] for row in rows], dtype=np.float64)))
+    return names, np.array(list(lengths), dtype=np.float64), np.array(list(lengths.values()), dtype=np.float64), amounts
