@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 from spiderops.inventory.models import Component
@@ -14,6 +14,7 @@ from spiderops.slowdowns._signals import tiers_reaching
 from spiderops.sql import execute
 from spiderops.times import from_epoch
 from spiderops.workload.heavy import COLUMNS
+from spiderops.workload.jobs import describe
 
 #: How far back a job's harmless past is looked for. It should hold a checkpoint or two.
 PAST = {RAW: timedelta(hours=2), FIVE_MINUTE: timedelta(hours=3), HOURLY: timedelta(hours=24)}
@@ -37,6 +38,10 @@ class Suspect:
     evidence: str
     #: The slow target that it loads most.
     component_id: int
+    #: From the scheduler or the id, where known.
+    user: str | None = None
+    name: str | None = None
+    nodes: str | None = None
 
 
 @dataclass(frozen=True)
@@ -66,10 +71,14 @@ def attribute(
     verdict = rank(list(rows.values()), side, *span, [*troubled, (onset, span[1])])
     names = dict(Component.objects.filter(id__in=[*ids, filesystem_id]).values_list("id", "name"))
     where = names[places[0]] if len(places) == 1 else f"{len(places)} slow {'OSTs' if side == 'data' else 'MDTs'}"
-    suspects = []
+    suspects, jobs = [], describe([each.job for each in verdict.culprits], end) if verdict.culprits else {}
     for each in verdict.culprits:
         focus = _busiest_ost_share(each.job, filesystem_id, start, end) if side == "data" and tier is RAW else 0
-        suspects.append(_suspect(each, side, focus, where, places[each.target] if tier is RAW else ids[0]))
+        suspect, job = (
+            _suspect(each, side, focus, where, places[each.target] if tier is RAW else ids[0]),
+            jobs[each.job],
+        )
+        suspects.append(replace(suspect, user=job.user, name=job.name, nodes=job.nodes))
     has_job_stats = any(row[3][COLUMNS.index("ops")] for own in rows.values() for row in own)
     return Attribution(suspects, verdict.polls, verdict.load, has_job_stats)
 

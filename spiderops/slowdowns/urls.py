@@ -1,3 +1,5 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+from spiderops.slowdowns import _views
+
+urlpatterns = [path("slowdowns", _views.slowdowns, name="slowdowns")]

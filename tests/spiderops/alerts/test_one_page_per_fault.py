@@ -122,7 +122,10 @@ def test_each_slowdown_gives_one_notification_that_names_its_job_and_pattern(wat
         (told,) = (each for each in triggers if SLOWDOWNS[scene][fault.kind, fault.subject] in each["summary"])
         if fault.kind in MISUSES:
             job = culprit(watch.simulator.world.jobs, fault.kind, fault.subject, fault.start)
-            assert re.findall(r"job (\S+)", told["summary"]) == [job] and "your job" in told["next_step"].lower()
+            assert (
+                re.findall(r"job (\S+) \(\w[^,)]*, [\w.]+\) makes [5-9][0-9]%", told["summary"]) == [job]
+                and "your job" in told["next_step"].lower()
+            )
     watch.simulator.faults.clear()
     watch.wait(60, 60, 200)
     assert sorted(each["key"] for each in sent("resolve")) == sorted(each["key"] for each in sent("trigger"))

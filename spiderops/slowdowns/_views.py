@@ -1,0 +1,72 @@
+import json
+from datetime import datetime, timedelta
+from typing import Any
+
+from django.core.paginator import Paginator
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.utils import timezone
+
+from spiderops.inventory.models import Component
+from spiderops.slowdowns import suspects, telling
+from spiderops.slowdowns.models import Slowdown
+from spiderops.times import describe_age, iso, parse_time
+
+_PER_PAGE = 15
+_MOST_FINDINGS = 20
+_AROUND = timedelta(minutes=20)
+_CHARTS = (
+    ("service", "MDS RPC wait", "service.wait?match=*/mdt&top=6"),
+    ("probe", "Directory listing", "probe.listing_seconds?top=6"),
+    ("probe", "Sample of stat", "probe.stat_seconds?top=6"),
+)
+
+
+def slowdowns(request: HttpRequest) -> HttpResponse:
+    time_range, start, end = _range(request, timezone.now())
+    filesystems = list(Component.objects.filter(kind="filesystem", retired_at=None).order_by("name"))
+    rows = Slowdown.objects.select_related("filesystem", "target").order_by("-is_open", "-start")
+    page = Paginator(rows, _PER_PAGE).get_page(request.GET.get("page"))
+    kinds = {kind for kind in ("service", "probe") if Component.objects.filter(kind=kind).exists()}
+    context: dict[str, Any] = {
+        "time_range": time_range,
+        "page": page,
+        "slowdowns": [_shown(each) for each in page],
+        "signals": [(each, suspects.degradation(each.id, start, end)) for each in filesystems],
+        "has_probe": "probe" in kinds,
+        "charts": [
+            {"title": title, "lines": json.dumps([{"url": f"/api/v1/metrics/{query}", "label": ""}])}
+            for kind, title, query in _CHARTS
+            if kind in kinds
+        ],
+    }
+    # Routers serve every file system, and are told of once.
+    findings = list(dict.fromkeys(found for each in filesystems for found in suspects.findings(each.id, start, end)))
+    for name, kind in (("diluted", "diluted-writes"), ("routers", "uneven-router")):
+        own = [each for each in findings if each.kind == kind]
+        context[name] = {"shown": own[:_MOST_FINDINGS], "more": max(len(own) - _MOST_FINDINGS, 0)}
+    return render(request, "slowdowns/slowdowns.html", context)
+
+
+def _shown(slowdown: Slowdown) -> dict[str, Any]:
+    return {
+        "slowdown": slowdown,
+        "lasted": describe_age((slowdown.end - slowdown.start).total_seconds()),
+        "verdict": telling.verdict(slowdown),
+        "next_step": telling.next_step(slowdown),
+        "start": iso(slowdown.start - _AROUND),
+        "end": "now" if slowdown.is_open else iso(slowdown.end + _AROUND),
+    }
+
+
+def _range(request: HttpRequest, now: datetime) -> tuple[dict[str, str], datetime, datetime]:
+    """As the console's range picker takes it, and as times."""
+    given = request.GET
+    chosen = {"start": given.get("start") or f"-{given.get('range') or '1h'}", "end": given.get("end") or "now"}
+    try:
+        start, end = (parse_time(text, now) for text in chosen.values())
+        if end <= start:
+            raise ValueError("start must be before end")
+    except ValueError as error:
+        return {"start": "-1h", "end": "now", "error": str(error)}, now - timedelta(hours=1), now
+    return chosen, start, end
