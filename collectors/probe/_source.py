@@ -67,7 +67,7 @@ def probe_source(directories: Mapping[str, str], *, stats: int = 20, hang_after:
     return ServerSource(
         PROBE,
         lambda _: command,
-        "/proc/softirqs",
+        "/proc/sys/kernel/ostype",
         _parse,
         by_default=False,
         least_interval=300,

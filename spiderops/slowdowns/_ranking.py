@@ -37,6 +37,8 @@ _LEAST_EXCESS, _LEAST_JOINT_EXCESS = 0.08, 0.2
 _FALLEN, _LEAST_JOINT_EXCESS_IF_FALLEN = 0.9, 0.45
 _LEAST_OF_FIRST = 0.4
 _MOST_CULPRITS = 3
+#: One poll alone may have met a burst.
+POLLS_TO_DECIDE = 2
 #: Only so many jobs can have a share that counts. All others may be given as part of the remainder.
 MOST_CANDIDATES = int(1 / _LEAST_EXCESS)
 

@@ -12,6 +12,7 @@ from spiderops.slowdowns import _signals, _wording
 from spiderops.slowdowns._attribution import PAST, attribute
 from spiderops.slowdowns._baselines import STANDARDS, Signal, Spell, going_on, joined, spells
 from spiderops.slowdowns._patterns import Side
+from spiderops.slowdowns._ranking import POLLS_TO_DECIDE
 from spiderops.slowdowns._signals import Watched
 from spiderops.slowdowns.models import Slowdown
 from spiderops.sql import lock
@@ -25,7 +26,6 @@ _LATELY: dict[Signal, timedelta] = {
 }
 _MOST_OF_A_SIGNAL = 8
 # Job stats are polled more slowly than waits, and back off when a server is slow.
-_POLLS_TO_DECIDE = 2
 _PATIENCE = timedelta(minutes=6)
 _LONGEST_JUDGED_SECONDS = 1800
 # What comes back so soon has not ended.
@@ -107,7 +107,7 @@ def _update(slowdown: Slowdown, side: Side, degraded: list[_Degraded], now: date
     troubled += [(start.timestamp(), end.timestamp()) for start, end in earlier.values_list("start", "end")]
     span = (max(onset, until - _LONGEST_JUDGED_SECONDS), until)
     found = attribute(its.filesystem_id, side, targets, span, troubled, onset)
-    may_decide = found.polls >= _POLLS_TO_DECIDE or not found.has_job_stats or now - slowdown.start >= _PATIENCE
+    may_decide = found.polls >= POLLS_TO_DECIDE or not found.has_job_stats or now - slowdown.start >= _PATIENCE
     if may_decide and found.suspects and found.load is not None:
         if slowdown.verdict == "pending":
             slowdown.target_id = found.suspects[0].component_id

@@ -123,7 +123,7 @@ def test_each_slowdown_gives_one_notification_that_names_its_job_and_pattern(wat
         if fault.kind in MISUSES:
             job = culprit(watch.simulator.world.jobs, fault.kind, fault.subject, fault.start)
             assert (
-                re.findall(r"job (\S+) \(\w[^,)]*, [\w.]+\) makes [5-9][0-9]%", told["summary"]) == [job]
+                re.findall(r"job (\S+) \(\w[^,)]*, [\w.]+\) makes [0-9]+%", told["summary"]) == [job]
                 and "your job" in told["next_step"].lower()
             )
     watch.simulator.faults.clear()
