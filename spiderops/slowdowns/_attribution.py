@@ -119,7 +119,7 @@ def _rows(
         WITH candidates AS (
             SELECT array_agg(name) AS names FROM (
                 SELECT name {within} AND {during} AND name IS NOT NULL
-                GROUP BY 1 ORDER BY sum({cost}) DESC LIMIT {2 * MOST_CANDIDATES}
+                GROUP BY 1 ORDER BY sum({cost}) DESC LIMIT {MOST_CANDIDATES}
             ) AS heaviest
         )
         SELECT {place}, extract(epoch FROM time + %(stamp)s)::float8, {seconds},

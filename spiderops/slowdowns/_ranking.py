@@ -30,11 +30,16 @@ COSTS: dict[Side, dict[str, float]] = {
 _LEAD_SECONDS = 60
 # What a job has done for less time than this has not been shown to be harmless.
 _PROVEN_SECONDS = 180
-_LEAST_RISE = 1.3
-# Shares of the load: of what one culprit has added, and of what all of them have.
-_LEAST_EXCESS, _LEAST_JOINT_EXCESS = 0.08, 0.2
-# A server that does less than usual has become slower, unless a job's requests are dearer than they look.
-_FALLEN, _LEAST_JOINT_EXCESS_IF_FALLEN = 0.9, 0.45
+_LATELY_SECONDS = 600
+# A culprit has risen by this much, and by this much more than the light jobs, which a saturated server holds back.
+_LEAST_RISE, _LEAST_LEAD = 1.1, 1.3
+# A job whose peak is this far over its steady rate bursts. Others only wander.
+_BURST = 1.6
+# The share of the load that one culprit has added.
+_LEAST_EXCESS = 0.06
+# The share that all of them have, by the total load as a multiple of the usual. A server that does less than usual
+# has become slower, unless a job's requests are dearer than they look.
+_LOADS, _LEAST_JOINT_EXCESSES = (0.7, 1.0, 1.15), (0.55, 0.2, _LEAST_EXCESS)
 _LEAST_OF_FIRST = 0.4
 _MOST_CULPRITS = 3
 #: One poll alone may have met a burst.
@@ -78,8 +83,12 @@ class _Weighed:
     rates: Floats
     rates_before: Floats
     load: Floats
+    #: The load, with more weight on the later polls.
+    lasting: Floats
     harmless: Floats
-    usual_total: float | None
+    usual_total: float | None = None
+    #: How much of their usual rate the light jobs still get.
+    left: float = 1
 
 
 def rank(
@@ -99,18 +108,18 @@ def rank(
         return Verdict([], 0, None)
     places: dict[str, list[tuple[int, int]]] = defaultdict(list)
     for at, each in weighed.items():
-        for job in np.flatnonzero(each.load[:-1] > _LEAST_RISE * each.harmless[:-1]):
+        for job in np.flatnonzero((each.lasting > max(_LEAST_RISE, _LEAST_LEAD * each.left) * each.harmless)[:-1]):
             places[each.names[job]].append((at, int(job)))
     found = [
         _culprit(name, weighed, own, total)
         for name, own in places.items()
-        if sum(weighed[at].load[job] for at, job in own) >= _LEAST_EXCESS * total
+        if sum(weighed[at].lasting[job] for at, job in own) >= _LEAST_EXCESS * total
     ]
     found.sort(key=lambda each: (-each.excess, each.job))
     least = max(_LEAST_EXCESS, _LEAST_OF_FIRST * found[0].excess) if found else 0
     found = [each for each in found if each.excess >= least][:_MOST_CULPRITS]
     # Without the time before, every job looks new.
-    needed = _LEAST_JOINT_EXCESS if load is not None and load >= _FALLEN else _LEAST_JOINT_EXCESS_IF_FALLEN
+    needed = np.interp(load or 0, _LOADS, _LEAST_JOINT_EXCESSES)
     return Verdict(found if sum(each.excess for each in found) >= needed else [], polls, load)
 
 
@@ -121,7 +130,7 @@ def _culprit(name: str, weighed: dict[int, _Weighed], places: list[tuple[int, in
     return Culprit(
         name,
         float(load / total),
-        float((load - harmless) / total),
+        float(sum(x.lasting[job] - x.left * x.harmless[job] for x, job in own) / total),
         float(load / harmless) if harmless else None,
         dict(zip(COLUMNS, rates.tolist(), strict=True)),
         dict(zip(COLUMNS, np.maximum(rates - before, 0).tolist(), strict=True)),
@@ -142,15 +151,22 @@ def _weigh(
         before &= (ends <= since - _LEAD_SECONDS) | (starts >= until)
     span = seconds[during].sum()
     rates = amounts[during].sum(0) / span
+    polls, load = int(during.sum()), rates @ costs
+    # A burst may set a slowdown off, but only a job that is still at it keeps it going.
+    later = np.median((amounts[during] @ costs / seconds[during, None])[polls // 2 :], 0)
+    lasting = np.minimum(later, (later + load) / 2)
     past, lengths = amounts[before] @ costs, seconds[before]
     if lengths.sum() < _PROVEN_SECONDS:
-        return _Weighed(names, int(during.sum()), rates, rates * 0, rates @ costs, np.zeros(len(rates)), None)
+        return _Weighed(names, polls, rates, rates * 0, load, lasting, np.zeros(len(rates)))
     harmless = np.array([_harmless(each, lengths, span) for each in past.T])
     # The jobs of an hour ago are not those of just before.
-    lately = np.cumsum(lengths[::-1])[::-1] - lengths < 900
+    lately = np.cumsum(lengths[::-1])[::-1] - lengths < _LATELY_SECONDS
     usual = float(np.median(past[lately].sum(1) / lengths[lately]))
     rates_before = amounts[before].sum(0) / lengths.sum()
-    return _Weighed(names, int(during.sum()), rates, rates_before, rates @ costs, harmless, usual)
+    is_light = np.append(load[:-1] < _LEAST_EXCESS * load.sum(), True)
+    light = float(np.median(past[lately][:, is_light].sum(1) / lengths[lately]))
+    left = min(float(load[is_light].sum()) / light, 1) if light else 1
+    return _Weighed(names, polls, rates, rates_before, load, lasting, harmless, usual, left)
 
 
 def _harmless(work: Floats, seconds: Floats, span: float) -> float:
@@ -162,11 +178,13 @@ def _harmless(work: Floats, seconds: Floats, span: float) -> float:
     rates = work / seconds
     steady = float(np.median(rates))
     # A climb that has not come down again may be the very start of the trouble.
-    over = int(np.flatnonzero(rates <= steady * _LEAST_RISE)[-1]) + 1
+    over = int(np.flatnonzero(rates <= steady * _LEAST_LEAD)[-1]) + 1
     width = min(max(round(span / float(np.median(seconds))), 1), over)
     window = np.ones(width)
     peak = np.convolve(work[:over], window, "valid") / np.convolve(seconds[:over], window, "valid")
-    return max(steady, float(peak.max()))
+    if peak.max() > _BURST * steady:
+        return float(peak.max())
+    return float(np.median(rates[np.cumsum(seconds[::-1])[::-1] - seconds < _LATELY_SECONDS]))
 
 
 def _table(rows: list[Row]) -> tuple[list[str], Floats, Floats, Floats]:

@@ -65,7 +65,7 @@ def watch(now: datetime) -> None:
 def _degraded(now: datetime, known: dict[tuple[int, str], Slowdown]) -> dict[tuple[int, Side], list[_Degraded]]:
     watchable = Component.objects.filter(kind__in=("service", "probe"), retired_at=None)
     keys = dict(watchable.values_list("id", "key"))
-    found = defaultdict(list)
+    found: dict[tuple[int, Side], list[_Degraded]] = defaultdict(list)
     for signal, lately in _LATELY.items():
         mark = {"mds-wait": "/mdt", "oss-wait": "/ost", "listing": "/probe/"}[signal]
         peaks = _signals.peaks(signal, (number for number, key in keys.items() if mark in key), now - lately, now, RAW)

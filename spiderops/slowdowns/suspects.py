@@ -65,9 +65,11 @@ def degradation(filesystem_id: int, start: datetime, end: datetime) -> list[Degr
         worst = max((x for x in course.spells if x.end > start.timestamp()), key=lambda x: x.value, default=None)
         value = worst.value if worst else means[its.signal].get(its.component_id)
         if value is not None and (worst or its.signal != "oss-wait"):
-            span = (from_epoch(worst.start), from_epoch(worst.end)) if worst else (None, None)
+            since, until = (from_epoch(worst.start), from_epoch(worst.end)) if worst else (None, None)
             text = _wording.symptom(its.signal, its.host, its.subject, value, course.usual)
-            found.append(Degradation(its.signal, its.component_id, course.usual, value, bool(worst), *span, text))
+            found.append(
+                Degradation(its.signal, its.component_id, course.usual, value, bool(worst), since, until, text)
+            )
     return sorted(found, key=lambda each: -each.is_degraded * each.value / (each.baseline or 1))
 
 

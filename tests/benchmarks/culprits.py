@@ -36,9 +36,11 @@ WITHOUT = "slow storage"
 class Outcome:
     kind: str
     truth: dict
-    #: None if the slowdown was not noticed within two polls.
+    #: After two polls. None if the slowdown was not noticed.
     ranked: list | None = None
     patterns: list | None = None
+    #: The first verdict, which a notification would carry. It is earlier where a burst began the slowdown.
+    told: list | None = None
     largest: str = ""
     most_grown: str = ""
     seconds: float = 0
@@ -157,8 +159,10 @@ def play(seed, kind, minutes=90):
             continue
         spell, known = found[-1], [row for row in rows if row[0] <= samples[step].end]
         verdict = rank([known], "metadata", spell.start, spell.end, [(each.start, each.end) for each in found])
-        if verdict.polls >= POLLS_TO_DECIDE:
-            polls = (step + 1) // POLL
+        if verdict.polls >= POLLS_TO_DECIDE and outcome.told is None:
+            outcome.told = [each.job for each in verdict.culprits]
+        # A poll counts if at least half of it came after the fault.
+        if outcome.told is not None and (polls := (step + 1) // POLL) >= (site.fault + POLL // 2 - 1) // POLL + 2:
             during = counts[polls - 2 : polls].sum((0, 2))
             outcome.largest = str(during.argmax())
             outcome.most_grown = str((during - counts[polls - 17 : polls - 7].sum((0, 2)) / 5).argmax())
@@ -176,7 +180,7 @@ def is_first(outcome):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, default=5000, help="the first seed; those under 1000 were used for tuning")
-    parser.add_argument("--cases", type=int, default=40, help="of each kind")
+    parser.add_argument("--cases", type=int, default=30, help="of each kind")
     arguments = parser.parse_args()
     seeds = range(arguments.seed, arguments.seed + arguments.cases)
     groups = defaultdict(list)
@@ -197,12 +201,13 @@ def main():
     print(
         f"not noticed: {sum(x.ranked is None for x in everything)}; nobody named: {sum(x.ranked == [] for x in everything)}"
     )
+    print(f"first in the first verdict: {sum(bool(x.told) and x.told[0] in x.truth for x in everything)}")
     seconds = [each.seconds for each in right]
     print(f"from degraded to verdict: median {statistics.median(seconds):.0f} s, at most {max(seconds):.0f} s")
     blameless = [play(seed, WITHOUT) for seed in range(arguments.seed, arguments.seed + 2 * arguments.cases)]
     noticed = [each for each in blameless if each.ranked is not None]
     print(
-        f"{WITHOUT}: {len(noticed)} of {len(blameless)} noticed, a job blamed in {sum(bool(x.ranked) for x in noticed)}"
+        f"{WITHOUT}: {len(noticed)} of {len(blameless)} noticed, a job blamed in {sum(bool(x.ranked or x.told) for x in noticed)}"
     )
     cases = everything + blameless
     print(f"slowdowns found before the fault: {sum(x.early_spells for x in cases)} in {len(cases) * 1.5:.0f} hours")
