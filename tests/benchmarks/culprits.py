@@ -198,17 +198,15 @@ def main():
         )
     right = [each for each in everything if is_first(each)]
     print(f"right pattern: {sum(x.patterns[0] == x.truth[x.ranked[0]] for x in right)} of {len(right)}")
-    print(
-        f"not noticed: {sum(x.ranked is None for x in everything)}; nobody named: {sum(x.ranked == [] for x in everything)}"
-    )
+    print(f"not noticed: {sum(each.ranked is None for each in everything)}")
+    print(f"nobody named: {sum(each.ranked == [] for each in everything)}")
     print(f"first in the first verdict: {sum(bool(x.told) and x.told[0] in x.truth for x in everything)}")
     seconds = [each.seconds for each in right]
     print(f"from degraded to verdict: median {statistics.median(seconds):.0f} s, at most {max(seconds):.0f} s")
     blameless = [play(seed, WITHOUT) for seed in range(arguments.seed, arguments.seed + 2 * arguments.cases)]
     noticed = [each for each in blameless if each.ranked is not None]
-    print(
-        f"{WITHOUT}: {len(noticed)} of {len(blameless)} noticed, a job blamed in {sum(bool(x.ranked or x.told) for x in noticed)}"
-    )
+    blamed = sum(bool(each.ranked or each.told) for each in noticed)
+    print(f"{WITHOUT}: {len(noticed)} of {len(blameless)} noticed, a job blamed in {blamed}")
     cases = everything + blameless
     print(f"slowdowns found before the fault: {sum(x.early_spells for x in cases)} in {len(cases) * 1.5:.0f} hours")
 
