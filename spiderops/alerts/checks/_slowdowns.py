@@ -11,6 +11,7 @@ from spiderops.alerts.results import Problem, Result
 from spiderops.alerts.rules import Check, Context, Rule
 from spiderops.slowdowns.models import Slowdown
 from spiderops.slowdowns.telling import is_worth_an_alert, next_step, summary
+from spiderops.sql import execute
 
 BY_JOB = Rule(
     name="slowdown-by-job",
@@ -34,13 +35,27 @@ HUNG = Rule(
     hold=60,
 )
 
+# Longer than a probe's interval, since a slowdown may be known from the probe alone.
 _STALE_SECONDS = 600
+# On a healthy site this is the check's only query.
+_AT_A_GLANCE = """
+    SELECT count(*) FILTER (WHERE kind = 'mdt'),
+        bool_or("values" ? 'hung' OR seen_at < %(now)s - stale_after_seconds * interval '1 s')
+        OR EXISTS (SELECT FROM slowdowns_slowdown WHERE is_open)
+        OR EXISTS (SELECT FROM inventory_pause WHERE until IS NULL OR until > %(now)s)
+    FROM inventory_component AS component
+    JOIN inventory_reading ON component_id = component.id AND aspect IN ('lustre', 'probe') AND missing_since IS NULL
+    JOIN inventory_source AS source ON source.id = source_id
+    WHERE kind IN ('mdt', 'probe') AND retired_at IS NULL
+"""
 
 
 def check_slowdowns(context: Context) -> Result:
+    ((count, is_doubtful),) = execute(_AT_A_GLANCE, {"now": context.now})
+    if not is_doubtful:
+        return Result("MDTs", count)
     mdts = expected("mdt").filter(aspect="lustre", missing_since=None)
-    problems = [*_slowdowns(context), *_hangs(context.now), *echoed_staleness(mdts, context)]
-    return Result("MDTs", mdts.count(), problems)
+    return Result("MDTs", count, [*_slowdowns(context), *_hangs(context.now), *echoed_staleness(mdts, context)])
 
 
 def _slowdowns(context: Context) -> Iterator[Problem]:

@@ -108,6 +108,11 @@ def test_the_ticket_waits_for_late_job_stats_and_page_and_rest_tell_the_same(cli
     assert "Job &lt;b&gt;x.1007" in page and ROGUE not in page and "broadcast it" in page
 
 
+def test_the_check_is_not_ok_once_its_data_is_stale():
+    mds = Mds()
+    assert [CHECKS["slowdowns"](from_epoch(mds.now + later)).status for later in (0, 3600)] == ["ok", "unknown"]
+
+
 def test_a_critical_wait_pages_without_waiting_for_a_name():
     mds = Mds()
     for seconds in (60, 60, 125):
