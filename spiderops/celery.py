@@ -27,6 +27,7 @@ _PERIOD_SECONDS = {
     "spiderops.reports.tasks.weekly_report": 300,
     "spiderops.slowdisks.tasks.bin_components": 3600,
     "spiderops.slowdisks.tasks.track_replacements": 60,
+    "spiderops.slowdowns.tasks.watch_slowdowns": 15,
     "spiderops.workload.tasks.expire_history": 600,
     "spiderops.workload.tasks.roll_up_history": 60,
 }

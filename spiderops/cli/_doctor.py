@@ -76,7 +76,6 @@ def doctor(arguments: Namespace) -> int:
 
 def push_script(arguments: Namespace) -> int:
     from collectors.push import push_script
-    from collectors.registry import SERVER_SOURCES
 
     site, url = _chosen_site(arguments), arguments.url
     if url:
@@ -88,7 +87,9 @@ def push_script(arguments: Namespace) -> int:
         raise UsageError("expected servers that all have the same `sudo`; give a NODESET")
     if url and any(group.transport != "push" for group in groups):
         warn('SpiderOps takes pushes only from servers with transport = "push"')
-    sources = [SERVER_SOURCES[name] for name in dict.fromkeys(name for group in groups for name in group.sources)]
+    if len({group.probe.model_dump_json() for group in groups if group.probe}) > 1:
+        raise UsageError("expected servers that all have the same `probe`; give a NODESET")
+    sources = list({name: group.source(name) for group in groups for name in group.sources}.values())
     print(push_script(sources, sudo=uses_sudo.pop(), timeout=site.polling.timeout, url=url), end="")
     return 0
 

@@ -33,6 +33,8 @@ def server_sections(layout: Layout) -> str:
         lines += ["intervals.infiniband = 10", "intervals.diskstats = 60"]
     for (names, are_routers), nodes in groups.items():
         lines += ["", "[[servers]]", f'nodes = "{fold(nodes)}"', f"sources = {json.dumps(names)}"]
+        if "probe" in names:
+            lines += _probe_replies.settings(layout)
         if are_routers and not is_small:
             lines.append("interval = 60")
     return "\n".join(lines)

@@ -27,6 +27,7 @@ _MENU = {
         _Entry("logs", "Logs", ("log-",)),
     ),
     "Site": (
+        _Entry("slowdowns", "Slowdowns"),
         _Entry("jobs", "Jobs", ("job",)),
         _Entry("heat-map", "Heat map"),
         _Entry("enclosures", "Enclosures"),

@@ -15,6 +15,7 @@ from spiderops.polling._plan import plan
 from spiderops.polling.commit import commit
 from spiderops.polling.poller import _poll_once
 from spiderops.site import Site
+from spiderops.slowdowns._watching import watch
 from spiderops.times import from_epoch
 
 
@@ -66,4 +67,5 @@ class Watch:
         unsent = self.simulator._unsent
         self._lines.store(Lines(received_at=now, lines=[("", unsent.popleft().rstrip()) for _ in range(len(unsent))]))
         correlate_pending(self.site, self.now)
+        watch(self.now)
         assert evaluate(self.site, self.now)
