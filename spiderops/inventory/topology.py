@@ -1,14 +1,31 @@
-"""Questions about how components are connected now, and retiring them."""
+"""Questions about how components are connected, and retiring them."""
 
 from collections import defaultdict
 from collections.abc import Iterable
 from datetime import datetime
+from typing import NamedTuple
 
 from django.db.models import Q, QuerySet
 
-from spiderops.inventory.identity import ADDRESS_OF, IN_SLOT, PART_OF, SERVED_BY
+from spiderops.inventory.identity import ADDRESS_OF, IN_SLOT, OWNED_BY, PART_OF, SERVED_BY, STORED_ON
 from spiderops.inventory.models import Component, Link
 from spiderops.sql import execute
+
+
+class TargetPath(NamedTuple):
+    """The ids of what a target's I/O passes through. None where it is not known."""
+
+    filesystem: int | None
+    server: int | None
+    controller: int | None
+    array: int | None
+    volume: int | None
+    #: A ZFS pool lies on several.
+    raid_groups: tuple[int, ...]
+
+    @property
+    def ids(self) -> set[int]:
+        return {each for each in (*self[:-1], *self.raid_groups) if each}
 
 
 def current_links(*relations: str) -> QuerySet[Link]:
@@ -22,6 +39,15 @@ def named(references: Iterable[str]) -> QuerySet[Component]:
     names = set(Component.objects.filter(name__in=references).values_list("name", flat=True))
     ids = [int(each) for each in references - names if each.isascii() and each.isdigit() and len(each) < 10]
     return Component.objects.filter(Q(name__in=names) | Q(id__in=ids))
+
+
+def filesystem_named(name: str) -> Component:
+    """Raises Component.DoesNotExist, which says what there is."""
+    known = {each.name: each for each in Component.objects.filter(kind="filesystem", retired_at=None).order_by("name")}
+    if name not in known:
+        others = f"expected one of {', '.join(known)}" if known else "none has been seen yet"
+        raise Component.DoesNotExist(f"there is no file system named {name[:80]!r}; {others}")
+    return known[name]
 
 
 def beneath(ids: Iterable[int], relations: Iterable[str] = ()) -> set[int]:
@@ -66,3 +92,42 @@ def ancestors_of_kind(ids: Iterable[int], kind: str) -> dict[int, int]:
         frontier -= visited
         visited |= frontier
     return found
+
+
+def target_paths(ids: Iterable[int], time: datetime) -> dict[int, TargetPath]:
+    """As they were at `time`. For a time before a target was discovered, as they were first seen."""
+    ids = list(ids)
+    above = _parents_at(ids, time)
+    volumes = {above[each, STORED_ON] for each in ids if (each, STORED_ON) in above}
+    above |= _parents_at(volumes, time)
+    holders = {above[each, PART_OF] for each in volumes if (each, PART_OF) in above}
+    pools = {each: list[int]() for each in Component.objects.filter(kind="array").values_list("id", flat=True)}
+    above |= _parents_at(holders - pools.keys(), time)
+    in_pools = current_links(PART_OF).filter(
+        parent_id__in=holders & pools.keys(), parent__key__startswith="zpool-", child__kind="raid_group"
+    )
+    for group, pool in in_pools.values_list("child_id", "parent_id"):
+        pools[pool].append(group)
+    paths = {}
+    for target in ids:
+        volume = above.get((target, STORED_ON), 0)
+        holder = above.get((volume, PART_OF), 0)
+        paths[target] = TargetPath(
+            above.get((target, PART_OF)),
+            above.get((target, SERVED_BY)),
+            above.get((volume, OWNED_BY)),
+            holder if holder in pools else above.get((holder, PART_OF)),
+            volume or None,
+            tuple(pools.get(holder, [holder] if holder else [])),
+        )
+    return paths
+
+
+def _parents_at(ids: Iterable[int], time: datetime) -> dict[tuple[int, str], int]:
+    rows = execute(
+        "SELECT DISTINCT ON (child_id, relation) child_id, relation, parent_id FROM inventory_link "
+        "WHERE child_id = ANY(%(ids)s::int[]) "
+        "ORDER BY child_id, relation, CASE WHEN since <= %(time)s THEN since END DESC NULLS LAST, since, id DESC",
+        {"ids": list(ids), "time": time},
+    )
+    return {(child, relation): parent for child, relation, parent in rows}

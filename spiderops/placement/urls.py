@@ -1,3 +1,5 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+from spiderops.placement import _views
+
+urlpatterns = [path("placement", _views.placement, name="placement")]
