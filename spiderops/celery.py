@@ -27,6 +27,7 @@ _PERIOD_SECONDS = {
     "spiderops.reports.tasks.weekly_report": 300,
     "spiderops.slowdisks.tasks.bin_components": 3600,
     "spiderops.slowdisks.tasks.track_replacements": 60,
+    "spiderops.whyslow.tasks.record_changes": 30,
 }
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "spiderops.settings")

@@ -1,3 +1,5 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+from spiderops.whyslow import _views
+
+urlpatterns = [path("why-slow", _views.why_slow, name="why-slow")]

@@ -1,0 +1,154 @@
+"""Candidates from the jobs, and from what else the watch for slowdowns has found."""
+
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+from urllib.parse import urlencode
+
+import numpy as np
+
+from spiderops.inventory.models import Component
+from spiderops.slowdowns.suspects import Degradation, Suspect, findings, suspects
+from spiderops.whyslow._picture import Picture
+from spiderops.whyslow._scope import Scope
+from spiderops.whyslow._types import Candidate, Evidence, Spell
+from spiderops.workload import history
+
+_MOST_SUSPECTS = 5
+_STEPS = 24
+_POLL = timedelta(minutes=1)
+_GLANCE = timedelta(minutes=10)
+_MOST_OSTS = 8
+# For a job that merely made OSTs busy: its share of what was added, and how much that must be.
+_LEAST_SHARE, _LEAST_RISE = 0.5, 1.5
+_MOST_FINDINGS = 5
+
+
+def degraded_spell(scope: Scope, filesystem_id: int, found: Degradation) -> Spell:
+    part, whole = Component.objects.get(id=found.component_id), scope.on(filesystem_id)
+    side = whole & (scope.mdts if found.signal in ("mds-wait", "listing") else scope.osts)
+    if found.signal in ("mds-wait", "oss-wait"):
+        own = side & scope.behind(part)
+    else:
+        own = frozenset(each for each in side if scope.names[each] in part.attributes.values())
+    factor = found.value / max(found.baseline or 0, 1e-6)
+    return Spell(own or side, found.start or scope.start, found.end, factor, is_vague=found.signal == "stat")
+
+
+def has_job_stats(scope: Scope, filesystem_id: int) -> bool:
+    """A few targets at the span's end nearly always settle it, and cost far less than the whole."""
+    whole, end = scope.on(filesystem_id), scope.end + _POLL
+    few = [*(whole & scope.mdts), *sorted(whole & scope.osts)[:_MOST_OSTS]]
+    return bool(
+        history.totals("jobs", max(scope.start, end - _GLANCE), end, component_ids=few).by_name
+        or history.totals("jobs", scope.start, end, filesystem_id).by_name
+    )
+
+
+def from_suspects(scope: Scope, filesystem_id: int, picture: Picture) -> Iterator[Candidate]:
+    for suspect in suspects(filesystem_id, scope.start, scope.end)[:_MOST_SUSPECTS]:
+        is_metadata = suspect.component_id in scope.mdts
+        since, until = _busiest_time(scope, filesystem_id, suspect.job, is_metadata)
+        yield Candidate(
+            kind="job",
+            summary=f"{_job(suspect.job)}: {suspect.pattern}",
+            advice=f'Tell its user, or suspend it: "{suspect.advice}"',
+            strength=suspect.score,
+            since=since,
+            until=until,
+            targets=frozenset([suspect.component_id]) | _also_slowed(scope, filesystem_id, suspect, since, picture),
+            evidence=[Evidence(suspect.evidence, _job_page(scope, suspect.job))],
+            is_dated=since > scope.start,
+            origin="jobs",
+        )
+
+
+def _busiest_time(scope: Scope, filesystem_id: int, job: str, is_metadata: bool) -> tuple[datetime, datetime | None]:
+    """From when to when it did at least half of its most."""
+    wanted = max((scope.end - scope.start) / _STEPS, _POLL) // _POLL * _POLL.seconds
+    seconds, points = history.series("jobs", job, scope.start, scope.end, _round_step(wanted), filesystem_id)
+    loads = {time: its["metadata_ops"] if is_metadata else its["ops"] - its["metadata_ops"] for time, its in points}
+    busy = [time for time, load in loads.items() if 2 * load >= max(loads.values())]
+    if not busy:
+        return scope.start, None
+    # A poll bears the time of its end.
+    until = busy[-1] + timedelta(seconds=seconds)
+    return max(busy[0] - _POLL, scope.start), until if until + 2 * _POLL < scope.end else None
+
+
+def _round_step(seconds: int) -> int:
+    """Only whole buckets can be read from the rollups."""
+    return next(seconds // each * each for each in (3600, 300, 1) if seconds >= each)
+
+
+def _also_slowed(
+    scope: Scope, filesystem_id: int, suspect: Suspect, since: datetime, picture: Picture
+) -> frozenset[int]:
+    """The slow targets on the servers that it worked on, or if that is no longer known, all of their kind."""
+    slow = picture.slow(scope.on(filesystem_id) & (scope.mdts if suspect.component_id in scope.mdts else scope.osts))
+    used = {each.component_id for each in history.intervals("jobs", since, since + _GLANCE / 2, slow, suspect.job)}
+    servers = {scope.paths[each].server for each in used}
+    return frozenset(each for each in slow if not used or scope.paths[each].server in servers)
+
+
+def from_busy_osts(scope: Scope, osts: frozenset[int], picture: Picture) -> Iterator[Candidate]:
+    """A job can slow the disks of some OSTs without making requests queue, which is all that `suspects` sees."""
+    worst = sorted(osts, key=lambda each: -np.nansum(picture.severity[picture.rows[each]]))[:_MOST_OSTS]
+    steps = np.flatnonzero((picture.severity[picture.rows_of(worst)] > 0).any(axis=0))
+    since, until = picture.steps[steps[0]][0], picture.steps[steps[-1]][1]
+    length = min(until - since, _GLANCE)
+    before, during = (
+        history.totals("jobs", at, at + length, component_ids=worst) for at in (since - length - _POLL, since)
+    )
+    if not before.remainder or not during.remainder or not during.by_name:
+        return
+    usual, total = (sum(map(_bytes, (*x.by_name.values(), x.remainder or {}))) for x in (before, during))
+    added = {job: _bytes(its) - _bytes(before.by_name.get(job, {})) for job, its in during.by_name.items()}
+    job = max(added, key=added.__getitem__)
+    if total > _LEAST_RISE * usual and added[job] >= _LEAST_SHARE * (total - usual):
+        share = _bytes(during.by_name[job]) / total
+        text = f"it added {added[job] / length.total_seconds() / 1e6:,.0f} MB/s, and made {share:.0%} of their traffic"
+        yield Candidate(
+            kind="job",
+            summary=f"{_job(job)}: heavy I/O on {scope.some(worst)}",
+            advice="More stripes would spread its load. `spiderops placement` names OSTs with room for it.",
+            strength=0.7,
+            since=since,
+            until=until if until < scope.end else None,
+            targets=osts,
+            evidence=[Evidence(text, _job_page(scope, job))],
+            is_dated=False,
+            origin="jobs",
+        )
+
+
+def from_findings(scope: Scope, filesystem_id: int) -> Iterator[Candidate]:
+    found = findings(filesystem_id, scope.start, scope.end)
+    for kind in ("diluted-writes", "uneven-router"):
+        if alike := [each for each in found if each.kind == kind]:
+            is_router = kind == "uneven-router"
+            yield Candidate(
+                kind="link" if is_router else "slow",
+                summary=alike[0].text + (f" (and {len(alike) - 1} more like it)" if alike[1:] else ""),
+                advice=alike[0].advice,
+                # Both tend to be old.
+                strength=0.35,
+                since=scope.start,
+                until=None,
+                targets=scope.on(filesystem_id) if is_router else frozenset(each.component_id for each in alike),
+                evidence=[Evidence(each.text, scope.page(each.component_id)) for each in alike[:_MOST_FINDINGS]],
+                is_unseen=is_router,
+                is_dated=False,
+                origin="findings",
+            )
+
+
+def _bytes(amounts: history.Amounts) -> float:
+    return amounts.get("read_bytes", 0) + amounts.get("write_bytes", 0)
+
+
+def _job(job: str) -> str:
+    return f"job {job[:80] or 'without an id'}"
+
+
+def _job_page(scope: Scope, job: str) -> str:
+    return f"/jobs/job?{urlencode({'id': job})}&{scope.range}"
