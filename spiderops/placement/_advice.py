@@ -7,11 +7,11 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 
 from django.db import transaction
-from django.db.models import Max
 from ninja import Field, Schema
 
 from spiderops.alerts.rules import Context
-from spiderops.inventory.models import Component, Source
+from spiderops.inventory.models import Component
+from spiderops.inventory.pace import slowest_poll
 from spiderops.inventory.topology import TargetPath, target_paths
 from spiderops.placement._choosing import Ost, choose, faded
 from spiderops.placement._fitness import LAST_RESORT, Cause, Objection, fullness
@@ -24,7 +24,7 @@ from spiderops.sql import execute, lock
 
 #: Lustre's own limit on the stripes of a file.
 MOST_STRIPES = 2000
-_LEAST_WINDOW_SECONDS = 60
+_LEAST_WINDOW = timedelta(minutes=1)
 
 
 class PlacedOst(Schema):
@@ -63,7 +63,7 @@ def advise(
 ) -> Placement:
     # Another file system's OSTs may load the same servers and controllers.
     everyone = list(Component.objects.filter(kind="ost", retired_at=None).order_by("name"))
-    paths, window = target_paths((each.id for each in everyone), now), _load_window()
+    paths, window = target_paths((each.id for each in everyone), now), max(_LEAST_WINDOW, 2 * slowest_poll("lustre"))
     own = [each for each in everyone if paths[each.id].filesystem == filesystem.id and "index" in each.attributes]
     readings = ost_readings((each.id for each in own), now)
     against = objections(filesystem, own, paths, readings, Context(now, site))
@@ -87,12 +87,6 @@ def advise(
         judged_at=now,
         oldest_data=min((readings[each].seen_at for each in chosen), default=None),
     )
-
-
-def _load_window() -> timedelta:
-    """Long enough to hold a poll of every server."""
-    slowest = Source.objects.filter(collector="lustre", mode="polled").aggregate(most=Max("interval_seconds"))["most"]
-    return timedelta(seconds=max(_LEAST_WINDOW_SECONDS, 2 * (slowest or 0)))
 
 
 def _loads(start: datetime, end: datetime) -> dict[int, float]:

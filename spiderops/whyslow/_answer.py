@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 import numpy as np
 
 from spiderops.inventory.models import Component
+from spiderops.inventory.pace import slowest_poll
 from spiderops.slowdowns.suspects import degradation
 from spiderops.whyslow import _from_jobs
 from spiderops.whyslow._from_alerts import MOST_READ, from_alerts, from_incidents
@@ -21,7 +22,7 @@ from spiderops.whyslow._types import Candidate, Signal
 from spiderops.whyslow._verdicts import judge_filesystem, state_of
 
 _MOST_REASONS = 20
-_SILENCE = timedelta(minutes=2)
+_LEAST_SILENCE = timedelta(minutes=2)
 _WORST_FIRST: tuple[State, ...] = ("slower", "unknown", "normal")
 
 
@@ -77,7 +78,8 @@ def explain(filesystems: list[Component], start: datetime, end: datetime, now: d
 
 def _silent(signals: Sequence[Signal], steps: Sequence[Step]) -> frozenset[int]:
     """The targets that had samples, in the span or its baseline, but have none in its last minutes."""
-    last = [step.end > steps[-1].end - _SILENCE for step in steps]
+    silence = max(_LEAST_SILENCE, 2 * slowest_poll("lustre"))
+    last = [step.end > steps[-1].end - silence for step in steps]
     expected, heard = set[int](), set[int]()
     for signal in (each for each in signals if not each.is_vague):
         has_samples = np.isfinite(signal.requests)

@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 from urllib.parse import urlencode
 
 import numpy as np
+from django.urls import reverse
 
 from spiderops.inventory.models import Component
 from spiderops.slowdowns.suspects import Degradation, Suspect, findings, suspects
@@ -12,6 +13,7 @@ from spiderops.whyslow._picture import Picture
 from spiderops.whyslow._scope import Scope
 from spiderops.whyslow._types import Candidate, Evidence, Spell
 from spiderops.workload import history
+from spiderops.workload.jobs import describe
 
 _MOST_SUSPECTS = 5
 _STEPS = 24
@@ -29,7 +31,7 @@ def degraded_spell(scope: Scope, filesystem_id: int, found: Degradation) -> Spel
     if found.signal in ("mds-wait", "oss-wait"):
         own = side & scope.behind(part)
     else:
-        own = frozenset(each for each in side if scope.names[each] in part.attributes.values())
+        own = frozenset(each for each in side if scope.names[each] == part.attributes.get("target"))
     factor = found.value / max(found.baseline or 0, 1e-6)
     return Spell(own or side, found.start or scope.start, found.end, factor, is_vague=found.signal == "stat")
 
@@ -50,7 +52,7 @@ def from_suspects(scope: Scope, filesystem_id: int, picture: Picture) -> Iterato
         since, until = _busiest_time(scope, filesystem_id, suspect.job, is_metadata)
         yield Candidate(
             kind="job",
-            summary=f"{_job(suspect.job)}: {suspect.pattern}",
+            summary=f"{_job(suspect.job, since)}: {suspect.pattern}",
             advice=f'Tell its user, or suspend it: "{suspect.advice}"',
             strength=suspect.score,
             since=since,
@@ -109,7 +111,7 @@ def from_busy_osts(scope: Scope, osts: frozenset[int], picture: Picture) -> Iter
         text = f"it added {added[job] / length.total_seconds() / 1e6:,.0f} MB/s, and made {share:.0%} of their traffic"
         yield Candidate(
             kind="job",
-            summary=f"{_job(job)}: heavy I/O on {scope.some(worst)}",
+            summary=f"{_job(job, since)}: heavy I/O on {scope.some(worst)}",
             advice="More stripes would spread its load. `spiderops placement` names OSTs with room for it.",
             strength=0.7,
             since=since,
@@ -146,9 +148,11 @@ def _bytes(amounts: history.Amounts) -> float:
     return amounts.get("read_bytes", 0) + amounts.get("write_bytes", 0)
 
 
-def _job(job: str) -> str:
-    return f"job {job[:80] or 'without an id'}"
+def _job(job: str, at: datetime) -> str:
+    info = describe([job], at)[job]
+    known = ", ".join(filter(None, (info.user, info.name)))[:80]
+    return f"job {job[:80] or 'without an id'}{known and f' ({known})'}"
 
 
 def _job_page(scope: Scope, job: str) -> str:
-    return f"/jobs/job?{urlencode({'id': job})}&{scope.range}"
+    return f"{reverse('job')}?{urlencode({'id': job})}&{scope.range}"

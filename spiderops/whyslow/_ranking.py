@@ -22,6 +22,7 @@ _NEXT_DOOR = 0.6
 _OUTDONE = 0.6
 # Of its strength, what is left to a candidate that no timing speaks for or against, and to one that they speak against.
 _UNMEASURED, _CONTRADICTED = 0.4, 0.08
+_BESIDE_THE_POINT = 0.35
 _MOST_CAUSES = 5
 _SAME_EVENT = timedelta(minutes=10)
 
@@ -116,7 +117,7 @@ def _fit(candidate: Candidate, rows: NDArray[np.int64], picture: Picture, left: 
         is_hidden = not is_known[:, during][:, -1:].any()
         doubt = _UNMEASURED if candidate.is_unseen or is_hidden else _CONTRADICTED
         # Slowness that was measured elsewhere is the likelier complaint.
-        doubt /= 1 + left.any()
+        doubt *= _BESIDE_THE_POINT if left.any() else 1
         return Fit(candidate.strength * freshness * doubt, judged=0 if is_hidden else judged)
     profile, has_samples = severity.sum(axis=0), is_known.any(axis=0)
     onset = int(np.argmax(during & (profile > 0)))
@@ -124,6 +125,9 @@ def _fit(candidate: Candidate, rows: NDArray[np.int64], picture: Picture, left: 
         onset -= 1
     saw_onset = bool(has_samples[:onset].any())
     begins, ends = picture.steps[onset]
+    if saw_onset:
+        # It may have begun in a gap between steps.
+        begins = picture.steps[np.flatnonzero(has_samples[:onset])[-1]][1]
     lead = max(begins - candidate.since, timedelta()) if candidate.since <= ends + _LAG else ends - candidate.since
     together = np.sum(during & (profile > 0)) / np.sum(during & has_samples)
     time = profile[during].sum() / profile.sum() * (1 + together) / 2

@@ -97,10 +97,12 @@ def _why(candidate: Candidate, fit: Fit, scope: Scope) -> Iterator[str]:
     if candidate.is_dated and fit.lead is not None:
         if fit.lead < timedelta():
             yield f"It began {_length(-fit.lead)} after the slowness did."
-        elif not fit.saw_onset:
-            yield f"It was there when the span began{f', for {_length(fit.lead)}' if fit.lead else ''}."
+        elif not fit.saw_onset and candidate.since < scope.start:
+            yield f"It began {_length(scope.start - candidate.since)} before this span."
         else:
-            yield "Both began together." if fit.lead <= _AT_ONCE else f"It began {_length(fit.lead)} before that."
+            yield (
+                "Both began together." if fit.lead <= _AT_ONCE else f"It began {_length(fit.lead)} before the slowness."
+            )
     yield "A reason above explains that better." if fit.is_outdone else f"It covers {fit.size:.0%} of the slowness."
 
 

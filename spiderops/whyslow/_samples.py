@@ -20,7 +20,7 @@ _MOST_RAW_TARGET_SECONDS = 620_000
 # Rollups lag by up to a minute, so the present is read raw.
 _TAIL = timedelta(minutes=2)
 _BASELINE_HOURS = (3, 6, 12, 24, 48, 72, 120, 168)
-_YOUNG_BASELINE_MINUTES = (5, 10, 20, 30, 45, 60, 90, 120)
+_YOUNG_BASELINE_MINUTES = (*range(5, 61, 5), 90, 120)
 # For more components than this, scanning by time beats their index.
 _MOST_BY_INDEX = 200
 
@@ -47,7 +47,9 @@ def plan_steps(start: datetime, end: datetime, now: datetime, targets: int, want
     count = math.ceil((end - first) / width)
     numbers = set(range(min(count, _MOST_STEPS + 1)))
     if count > _MOST_STEPS + 1:
-        within = dict.fromkeys((each - first) // width for each in wanted if start <= each < end)
+        # What begins late in an hour shows only in the next.
+        hours = ((each - first) // width + later for each in wanted if start <= each < end for later in (0, 1))
+        within = dict.fromkeys(each for each in hours if each < count)
         numbers = set(list(within)[: _MOST_STEPS // 2])
         numbers |= set(np.linspace(0, count - 1, _MOST_STEPS - len(numbers)).astype(int).tolist())
     steps = [_bucket(tier, first + n * width) for n in sorted(numbers)]

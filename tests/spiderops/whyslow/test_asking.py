@@ -65,10 +65,10 @@ def test_a_verify_on_a_lustre_that_times_no_io_and_keeps_no_job_stats(client):
 
 
 def test_an_upgrade_weeks_ago_is_found_in_a_month_and_in_its_own_day(client, db, tmp_path):
-    site, hostile = Site8(20 * 24 * HOUR + 12 * HOUR), "<b>2.16\x1b[2J"
-    site.run(*[HOUR] * 12)
-    site.run(60, HOUR, HOUR, slow=range(4, 8), version=hostile)
-    site.run(60, HOUR)
+    site, hostile = Site8(484 * HOUR + 9000), "<b>2.16\x1b[2J"
+    site.run(*[3000] * 7)
+    site.run(60, *[3000] * 3, slow=range(4, 8), version=hostile)
+    site.run(60, 3000)
     expected = ("slower", "change", "likely", f"Lustre changed from 2.15.4 to {hostile} on oss1")
     day = {"start": "-484h", "end": "-476h"}
     assert first(ask(client, **day)) == expected
@@ -85,7 +85,7 @@ def test_a_slow_ost_then_maintenance_then_a_recovery(client):
     site = Site8(5400)
     site.run(*[600] * 4)
     site.run(300, 300, slow=[5])
-    span = {"start": f"{site.now - 900}", "end": f"{site.now}"}
+    span = {"start": f"{site.now - 900}", "end": f"{site.now + 1}"}
     assert first(ask(client, **span)) == ("slower", "slow", "likely", "fs-OST0005 was slow, for no reason on record")
     open_window("fs-OST0005", by="me", reason="fsck", seconds=60, since=from_epoch(site.now - 400))
     assert first(ask(client, **span))[1:] == ("change", "likely", "maintenance on fs-OST0005: fsck")
@@ -99,9 +99,9 @@ def test_unknown_is_not_normal(client):
     assert ask(client)["summary"] == "No file system has been seen."
     site = Site8(3000)
     site.run(*[300] * 6)
-    assert "no baseline" in ask(client, start="-1h")["filesystems"][0]["summary"]
+    assert "no baseline" in ask(client, start="-1h", end=f"{site.now + 1}")["filesystems"][0]["summary"]
     assert "no timings" in ask(client, end="-2d")["filesystems"][0]["summary"]
-    assert ask(client, start="-30m", end=f"{site.now}")["summary"] == "fs was no slower than usual."
+    assert ask(client, start="-30m", end=f"{site.now + 1}")["summary"] == "fs was no slower than usual."
     site.run(*[300] * 4, servers=[0])
     answer = ask(client, start="-30m")
     assert answer["state"] == "unknown" and "nothing was heard from fs-OST0004" in answer["filesystems"][0]["summary"]

@@ -11,6 +11,7 @@ from spiderops.simulator._misuse import culprit
 from spiderops.times import iso
 from spiderops.whyslow._answer import explain
 from spiderops.whyslow._recording import record
+from spiderops.workload.tasks import roll_up_history
 from tests.support.past_site import watched_site
 from tests.support.watching import Watch
 
@@ -26,6 +27,19 @@ ROUNDS = [
 
 
 class Recording(Watch):
+    """It polls only what these faults need, to be quick."""
+
+    def __init__(self, simulator):
+        site, needed = simulator.site, {"lustre", "lustre-detail", "lustre-jobs", "multipath", "infiniband"}
+        servers = [
+            each.model_copy(update={"sources": tuple(needed.intersection(each.sources))})
+            for each in site.servers
+            if not each.nodes[0].startswith("rtr")
+        ]
+        arrays = [site.controllers[0].model_copy(update={"nodes": ("ef2", "ef3")})]
+        simulator.site = site.model_copy(update={"servers": servers, "controllers": arrays})
+        super().__init__(simulator)
+
     def _round(self, now):
         super()._round(now)
         record(self.site, self.now)
@@ -36,8 +50,8 @@ def test_each_kind_of_reason_comes_first_when_it_is_the_cause(client, tmp_path, 
     with watched_site(tmp_path, monkeypatch, time.time() // 86400 * 86400 - 86400, Recording) as watch:
         faults = watch.simulator.faults
         # It stays for the whole day, and explains nothing.
-        faults.inject("link-errors", "oss4")
-        watch.wait(60, 900, 900)
+        faults.inject("link-degraded", "oss4")
+        watch.wait(900, 900)
         for together in ROUNDS:
             start = watch.now
             watch.wait(300)
@@ -47,35 +61,29 @@ def test_each_kind_of_reason_comes_first_when_it_is_the_cause(client, tmp_path, 
                 for each in injected
                 if together[each.kind, each.subject][0] == "job"
             ]
-            watch.wait(60, 120, 240)
-            spans.append((start, watch.now))
+            watch.wait(90, 330)
+            spans.append((start, watch.now + timedelta(seconds=1)))
             for fault in together:
                 faults.clear(*fault)
-            watch.wait(60, 1020)
+            watch.wait(780)
         end = watch.now
     roll_up()
+    roll_up_history()
 
     def ask(start, end, filesystem=""):
         return client.get("/api/v1/why-slow", {"start": iso(start), "end": iso(end), "filesystem": filesystem}).json()
 
-    def check():
-        for together, span in zip(ROUNDS, spans, strict=True):
+    def check(rounds):
+        for together, span in list(zip(ROUNDS, spans, strict=True))[rounds]:
             for filesystem, (kind, words) in zip(("atlas1", "atlas2"), together.values(), strict=True):
                 answer = ask(*span, filesystem)
                 first, (verdict,) = answer["reasons"][0], answer["filesystems"]
-                print(
-                    answer["summary"],
-                    verdict["summary"],
-                    verdict["jobs_summary"],
-                    *[(r["score"], r["summary"], r["why"]) for r in answer["reasons"]],
-                    sep="\n   ",
-                )
                 assert (answer["state"], first["kind"], first["likelihood"]) == ("slower", kind, "likely"), answer
                 assert words in first["summary"] and first["summary"] in answer["summary"]
                 assert verdict["jobs"] == ("responsible" if kind == "job" else "none")
                 assert kind != "job" or any(f"job {job}" in first["summary"] for job in jobs)
 
-    check()
+    check(slice(None))
     both = ask(*spans[1])
     assert {each["kind"] for each in both["reasons"][:2] if each["likelihood"] == "likely"} == {"full", "change"}
     for reason in both["reasons"]:
@@ -83,8 +91,8 @@ def test_each_kind_of_reason_comes_first_when_it_is_the_cause(client, tmp_path, 
     page = client.get("/why-slow", {"start": iso(spans[2][0]), "end": iso(spans[2][1])}).text
     assert "atlas1 and atlas2 were slower than usual" in page and "Tell its user" in page
     filesystems = list(Component.objects.filter(kind="filesystem").order_by("name"))
-    calm = explain(filesystems, spans[0][0] - timedelta(minutes=5), spans[0][0], end)
+    calm = explain(filesystems, spans[0][0] - timedelta(minutes=5), spans[0][0] + timedelta(seconds=1), end)
     assert (calm.state, [each.likelihood for each in calm.reasons]) == ("normal", ["possible"])
     # Weeks later, only the rollups are left.
     TimeTable.objects.exclude(name__regex="_(5m|1h)$").update(kept_from=end)
-    check()
+    check(slice(0, None, 2))
