@@ -69,7 +69,7 @@ def explain(filesystems: list[Component], start: datetime, end: datetime, now: d
         start=start,
         end=end,
         state=verdicts[0].state if verdicts else "unknown",
-        summary=_summary(verdicts, reasons),
+        summary=_summary(verdicts, reasons, _is_sampled(scope, steps)),
         filesystems=verdicts,
         reasons=reasons,
         notes=list(_notes(scope, steps, found, len(ranked))),
@@ -87,7 +87,7 @@ def _silent(signals: Sequence[Signal], steps: Sequence[Step]) -> frozenset[int]:
             (expected, has_samples.any(1) | np.isfinite(signal.usual)),
             (heard, has_samples[:, last].any(1)),
         ):
-            found.update(*(signal.targets[row] for row in np.flatnonzero(rows)))
+            found.update(*(signal.targets[row] for row in np.flatnonzero(rows).tolist()))
     return frozenset(expected - heard)
 
 
@@ -102,7 +102,7 @@ def _ranked(candidates: list[Candidate], scope: Scope, picture: Picture) -> list
     return sorted([*ranked, *rest], key=lambda pair: -min(pair[1].score, LIKELY))
 
 
-def _summary(verdicts: list[SlowFilesystem], reasons: list[SlowReason]) -> str:
+def _summary(verdicts: list[SlowFilesystem], reasons: list[SlowReason], is_sampled: bool) -> str:
     if not verdicts:
         return "No file system has been seen."
     state = verdicts[0].state
@@ -110,7 +110,7 @@ def _summary(verdicts: list[SlowFilesystem], reasons: list[SlowReason]) -> str:
     subject = f"{' and '.join(names)} {'were' if names[1:] else 'was'}"
     opening = {
         "slower": f"{subject} slower than usual.",
-        "normal": f"{subject} no slower than usual.",
+        "normal": f"{subject} no slower than usual{', in a sample of the hours' * is_sampled}.",
         "unknown": f"Whether {subject} slow is not known.",
     }[state]
     if not reasons or reasons[0].likelihood == "unlikely":
@@ -118,9 +118,12 @@ def _summary(verdicts: list[SlowFilesystem], reasons: list[SlowReason]) -> str:
     return f"{opening} {'Most likely' if reasons[0].likelihood == 'likely' else 'Worth a look'}: {reasons[0].summary}."
 
 
+def _is_sampled(scope: Scope, steps: list[Step]) -> bool:
+    return sum((each.end - each.start for each in steps), timedelta()) < 0.9 * (scope.end - scope.start)
+
+
 def _notes(scope: Scope, steps: list[Step], found: list[Candidate], reasons: int) -> Iterator[str]:
-    covered = sum((each.end - each.start for each in steps), timedelta())
-    if covered < 0.9 * (scope.end - scope.start):
+    if _is_sampled(scope, steps):
         yield f"Only {len(steps)} hours of this span were compared with the baseline. Narrow it to a day to see all."
     elif steps[0].tier.seconds >= 3600:
         yield "This span was judged on hourly means, which can hide a short slowdown."

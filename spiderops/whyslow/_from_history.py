@@ -60,9 +60,9 @@ def _failovers(scope: Scope) -> Iterator[Candidate]:
     served = Link.objects.filter(relation=SERVED_BY, since__lte=scope.end)
     moved = served.filter(child_id__in=served.exclude(until=None).values("child_id")).order_by("child_id", "since")
     moves: dict[Link, tuple[int, bool]] = {}
-    for target, links in groupby(moved, key=lambda link: link.child_id):
+    for target, its in groupby(moved, key=lambda link: link.child_id):
         stays: Counter[int] = Counter()
-        for before, link in pairwise(links):
+        for before, link in pairwise(its):
             stays[before.parent_id] += int((link.since - before.since).total_seconds())
             is_home = stays.most_common(1)[0][0] == link.parent_id
             if target in scope.paths and (link.since if is_home else link.until or scope.end) > scope.start:
@@ -126,7 +126,7 @@ def _array_work(scope: Scope, rows: Iterable[PastValue]) -> Iterator[Candidate]:
             kind="rebuild" if is_rebuild else "verify",
             summary=f"{some(each.name for each in parts)} {verb} {work}, under {scope.some(targets) or 'no target'}",
             advice=(
-                "Let it finish, and keep new files off it: `lctl set_param obdfilter.OST.degraded=1` on its server."
+                "Let it finish. Marking its OST as degraded on the server keeps new files off it."
                 if is_rebuild
                 else "Lower its priority on the array, or move it to a quiet time."
             ),

@@ -49,32 +49,35 @@ def has_job_stats(scope: Scope, filesystem_id: int) -> bool:
 def from_suspects(scope: Scope, filesystem_id: int, picture: Picture) -> Iterator[Candidate]:
     for suspect in suspects(filesystem_id, scope.start, scope.end)[:_MOST_SUSPECTS]:
         is_metadata = suspect.component_id in scope.mdts
-        since, until = _busiest_time(scope, filesystem_id, suspect.job, is_metadata)
+        first, last = picture.slow_span([suspect.component_id]) or (scope.start, scope.end)
+        around = max(first - _GLANCE, scope.start), min(last + _GLANCE, scope.end)
+        since, until = _busiest_time(filesystem_id, suspect.job, is_metadata, *around)
         yield Candidate(
             kind="job",
             summary=f"{_job(suspect.job, since)}: {suspect.pattern}",
             advice=f'Tell its user, or suspend it: "{suspect.advice}"',
             strength=suspect.score,
             since=since,
-            until=until,
+            until=until if until + 2 * _POLL < scope.end else None,
             targets=frozenset([suspect.component_id]) | _also_slowed(scope, filesystem_id, suspect, since, picture),
             evidence=[Evidence(suspect.evidence, _job_page(scope, suspect.job))],
-            is_dated=since > scope.start,
+            is_dated=since > around[0],
             origin="jobs",
         )
 
 
-def _busiest_time(scope: Scope, filesystem_id: int, job: str, is_metadata: bool) -> tuple[datetime, datetime | None]:
+def _busiest_time(
+    filesystem_id: int, job: str, is_metadata: bool, start: datetime, end: datetime
+) -> tuple[datetime, datetime]:
     """From when to when it did at least half of its most."""
-    wanted = max((scope.end - scope.start) / _STEPS, _POLL) // _POLL * _POLL.seconds
-    seconds, points = history.series("jobs", job, scope.start, scope.end, _round_step(wanted), filesystem_id)
+    wanted = max((end - start) / _STEPS, _POLL) // _POLL * _POLL.seconds
+    seconds, points = history.series("jobs", job, start, end, _round_step(wanted), filesystem_id)
     loads = {time: its["metadata_ops"] if is_metadata else its["ops"] - its["metadata_ops"] for time, its in points}
     busy = [time for time, load in loads.items() if 2 * load >= max(loads.values())]
     if not busy:
-        return scope.start, None
+        return start, end
     # A poll bears the time of its end.
-    until = busy[-1] + timedelta(seconds=seconds)
-    return max(busy[0] - _POLL, scope.start), until if until + 2 * _POLL < scope.end else None
+    return max(busy[0] - _POLL, start), busy[-1] + timedelta(seconds=seconds)
 
 
 def _round_step(seconds: int) -> int:
@@ -95,8 +98,7 @@ def _also_slowed(
 def from_busy_osts(scope: Scope, osts: frozenset[int], picture: Picture) -> Iterator[Candidate]:
     """A job can slow the disks of some OSTs without making requests queue, which is all that `suspects` sees."""
     worst = sorted(osts, key=lambda each: -np.nansum(picture.severity[picture.rows[each]]))[:_MOST_OSTS]
-    steps = np.flatnonzero((picture.severity[picture.rows_of(worst)] > 0).any(axis=0))
-    since, until = picture.steps[steps[0]][0], picture.steps[steps[-1]][1]
+    since, until = picture.slow_span(worst) or (scope.start, scope.end)
     length = min(until - since, _GLANCE)
     before, during = (
         history.totals("jobs", at, at + length, component_ids=worst) for at in (since - length - _POLL, since)

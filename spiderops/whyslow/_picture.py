@@ -33,8 +33,12 @@ class Picture:
         return np.array([since <= end and (until is None or until > start) for start, end in self.steps], bool)
 
     def slow(self, targets: Iterable[int]) -> frozenset[int]:
-        is_slow = (self.severity > 0).any(axis=1)
+        is_slow = np.asarray((self.severity > 0).any(axis=1))
         return frozenset(each for each in targets if each in self.rows and is_slow[self.rows[each]])
+
+    def slow_span(self, targets: Iterable[int]) -> tuple[datetime, datetime] | None:
+        steps = np.flatnonzero((self.severity[self.rows_of(targets)] > 0).any(axis=0))
+        return (self.steps[steps[0]][0], self.steps[steps[-1]][1]) if len(steps) else None
 
 
 def paint(

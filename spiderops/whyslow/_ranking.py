@@ -42,6 +42,8 @@ class Fit:
     #: They were not slow from the start of the span, so the lead is exact.
     saw_onset: bool = False
     is_next_door: bool = False
+    #: `size` is a share of what better candidates left unexplained.
+    is_of_rest: bool = False
     #: A better candidate explains the same slowness.
     is_outdone: bool = False
 
@@ -93,7 +95,8 @@ def rank(candidates: Sequence[Candidate], picture: Picture) -> tuple[list[tuple[
             if before.slow and not before.is_outdone:
                 after = _best_fit(each, picture, left)
                 outdone = replace(before, score=before.score * _OUTDONE, is_outdone=True)
-                fits[each] = replace(after, score=min(after.score, top.score)) if after.size else outdone
+                behind = replace(after, score=min(after.score, top.score), is_of_rest=True)
+                fits[each] = behind if after.size else outdone
     return ranked + sorted(fits.items(), key=lambda pair: -pair[1].score), left
 
 
@@ -119,7 +122,7 @@ def _fit(candidate: Candidate, rows: NDArray[np.int64], picture: Picture, left: 
         # Slowness that was measured elsewhere is the likelier complaint.
         doubt *= _BESIDE_THE_POINT if left.any() else 1
         return Fit(candidate.strength * freshness * doubt, judged=0 if is_hidden else judged)
-    profile, has_samples = severity.sum(axis=0), is_known.any(axis=0)
+    profile, has_samples = severity.sum(axis=0), np.asarray(is_known.any(axis=0))
     onset = int(np.argmax(during & (profile > 0)))
     while onset and (profile[onset - 1] or not has_samples[onset - 1]) and profile[:onset].any():
         onset -= 1

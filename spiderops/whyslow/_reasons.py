@@ -48,7 +48,7 @@ def unexplained(scope: Scope, picture: Picture, left: Floats) -> Iterator[tuple[
                 is_dated=bool(steps[0]),
                 origin="timings",
             )
-            size = float(amounts[rows].sum() / amounts[is_open].sum())
+            size = float(amounts[rows].sum() / (amounts * is_open)[picture.rows_of(scope.on(filesystem.id))].sum())
             yield candidate, Fit(candidate.strength * size**0.5, size=size, slow=len(slow), judged=len(peers))
 
 
@@ -69,7 +69,10 @@ def told(candidate: Candidate, fit: Fit, scope: Scope) -> SlowReason:
         filesystems=[each.name for each in scope.filesystems if not scope.on(each.id).isdisjoint(touched)],
         targets=sorted(scope.names[each] for each in touched)[:_MOST_TARGETS],
         target_count=len(touched),
-        evidence=candidate.evidence[:_MOST_EVIDENCE],
+        evidence=[
+            Evidence(each.text.replace(f"Alert: {candidate.summary}", "Its alert"), each.url)
+            for each in candidate.evidence[:_MOST_EVIDENCE]
+        ],
     )
 
 
@@ -103,7 +106,10 @@ def _why(candidate: Candidate, fit: Fit, scope: Scope) -> Iterator[str]:
             yield (
                 "Both began together." if fit.lead <= _AT_ONCE else f"It began {_length(fit.lead)} before the slowness."
             )
-    yield "A reason above explains that better." if fit.is_outdone else f"It covers {fit.size:.0%} of the slowness."
+    if fit.is_outdone:
+        yield "A reason above explains that better."
+    else:
+        yield f"It covers {fit.size:.0%} of {'what the reasons above leave' if fit.is_of_rest else 'the slowness'}."
 
 
 def _length(time: timedelta) -> str:

@@ -57,7 +57,11 @@ class Scope:
         """The targets that depend on a component of any kind."""
         names = part.attributes
         if part.kind in ("disk", "slot"):
-            disks = [part.id] if part.kind == "disk" else part.child_links.filter(relation=IN_SLOT).values("child_id")
+            disks = (
+                [part.id]
+                if part.kind == "disk"
+                else part.child_links.filter(relation=IN_SLOT).values_list("child_id", flat=True)
+            )
             groups = Link.objects.filter(child_id__in=disks, relation=MEMBER_OF).values_list("parent_id", flat=True)
             return frozenset().union(*map(self.on, groups))
         if part.kind in ("switch", "switch_port", "nid"):
@@ -83,7 +87,9 @@ class Scope:
         if part.kind == "nid":
             return list(part.parent_links.filter(relation=ADDRESS_OF).values_list("parent__key", flat=True))
         ports = (
-            [part.id] if part.kind == "switch_port" else part.child_links.filter(relation=PART_OF).values("child_id")
+            [part.id]
+            if part.kind == "switch_port"
+            else part.child_links.filter(relation=PART_OF).values_list("child_id", flat=True)
         )
         cables = Link.objects.filter(relation=CABLED_TO, parent_id__in=ports)
         return list(filter(None, cables.values_list("child__attributes__host", flat=True)))

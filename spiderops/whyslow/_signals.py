@@ -13,6 +13,7 @@ from spiderops.whyslow._types import Signal
 
 _FEWEST_REQUESTS = 20
 _FEWEST_HOURS = 3
+_FEWEST_OWN_STEPS = 6
 # Seconds. Nobody feels less, however many times the usual it is.
 _LEAST_EXCESS = {"ost": 0.001, "volume": 0.001, "service": 0.002, "client_rpc": 0.002}
 _LATENCIES = {"read_latency": "OST reads", "write_latency": "OST writes"}
@@ -21,7 +22,7 @@ _LATENCIES = {"read_latency": "OST reads", "write_latency": "OST writes"}
 def measure(scope: Scope, steps: Sequence[Step]) -> list[Signal]:
     own = list(_signals("ost", _LATENCIES, {each: frozenset([each]) for each in scope.osts}, scope, steps))
     # Lustre times an OST's I/O only from 2.14.
-    timed = {each.ids[row] for each in own for row in np.flatnonzero(np.isfinite(each.means).any(axis=1))}
+    timed = {each.ids[row] for each in own for row in np.flatnonzero(np.isfinite(each.means).any(axis=1)).tolist()}
     volumes = {volume: scope.on(volume) for each in scope.osts - timed if (volume := scope.paths[each].volume)}
     at_array = {name: f"{label}, at the array" for name, label in _LATENCIES.items()}
     clients = Component.objects.filter(kind="client").values_list("id", "attributes__filesystem")
@@ -58,7 +59,11 @@ def _signals(
     )
     for label, timings, its_past in zip(labels.values(), during, earlier, strict=True):
         means, (usual, bar) = timings.means(_FEWEST_REQUESTS), baselines(its_past)
+        # A span that reaches back to the first sample is its own baseline. That can show it slow, but not normal.
+        is_first = np.isnan(usual) & (np.isfinite(means).sum(axis=1) >= _FEWEST_OWN_STEPS)
+        usual[is_first], bar[is_first] = baselines(means[is_first])
         factors = slow_factors(means, timings.seconds, usual, bar, _LEAST_EXCESS[family])
+        factors[is_first[:, None] & (factors == 1)] = np.nan
         targets = [stands_for[each] for each in ids]
         yield Signal(label, ids, targets, means, timings.requests, usual, factors, is_vague=family == "client_rpc")
 

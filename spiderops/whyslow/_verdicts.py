@@ -84,7 +84,7 @@ def _timings(signals: Sequence[Signal], whole: frozenset[int], scope: Scope) -> 
 
 def _timing(signal: Signal, state: State, cells: np.ndarray, whole: frozenset[int], scope: Scope) -> SlowTiming:
     rows, requests = cells.nonzero()[0], signal.requests[cells]
-    slow = whole & frozenset().union(*(signal.targets[row] for row in set(rows))) if state == "slower" else ()
+    slow = whole & frozenset().union(*(signal.targets[row] for row in set(rows.tolist()))) if state == "slower" else ()
     return SlowTiming(
         name=signal.label,
         state=state,
