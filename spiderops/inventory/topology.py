@@ -103,9 +103,9 @@ def target_paths(ids: Iterable[int], time: datetime) -> dict[int, TargetPath]:
     holders = {above[each, PART_OF] for each in volumes if (each, PART_OF) in above}
     pools = {each: list[int]() for each in Component.objects.filter(kind="array").values_list("id", flat=True)}
     above |= _parents_at(holders - pools.keys(), time)
-    in_pools = current_links(PART_OF).filter(
-        parent_id__in=holders & pools.keys(), parent__key__startswith="zpool-", child__kind="raid_group"
-    )
+    datasets = Component.objects.filter(id__in=[x for x in volumes if above.get((x, PART_OF)) in pools])
+    zpools = [above[each.id, PART_OF] for each in datasets if "pool" in each.attributes]
+    in_pools = current_links(PART_OF).filter(parent_id__in=zpools, child__kind="raid_group")
     for group, pool in in_pools.values_list("child_id", "parent_id"):
         pools[pool].append(group)
     paths = {}

@@ -12,6 +12,7 @@ from django.db import connection
 
 from collectors.records import Record
 from spiderops.alerts.maintenance import open_window
+from spiderops.inventory.tasks import link_targets_to_volumes
 from spiderops.metrics.rollups import roll_up
 from spiderops.placement._advice import advise
 from spiderops.simulator._layout import LAYOUTS
@@ -110,6 +111,23 @@ def test_a_straggler_is_used_and_one_that_stays_slow_is_not(client):
         report(1800 - 300 * step, **{f"n{n}": {"write_ops": 1000 * step, "write_seconds": seconds[n]} for n in seconds})
     roll_up()
     assert [(each["name"], each["cause"]) for each in ask(client, 20)["left_out"]] == [("fs-OST0000", "slow")]
+
+
+def test_an_ost_on_a_zfs_pool_with_one_degraded_group(client):
+    target, pool = ost(), {"subsystem": "tank", "pool": "tank"}
+    target.id["device"] = "tank/ost0"
+    poll("oss0", time.time(), target, ost(1))
+    states = {"raidz2-0": {"status": "optimal"}, "raidz2-1": {"status": "degraded", "impaired": 1}}
+    groups = [Record("raid_group", "zfs-inventory", pool | {"reference": name}, its) for name, its in states.items()]
+    poll(
+        "oss0",
+        time.time(),
+        Record("volume", "zfs-inventory", pool | {"reference": "tank"}, {}),
+        *groups,
+        collector="zfs",
+    )
+    link_targets_to_volumes()
+    assert [each["reason"] for each in ask(client, 2)["left_out"]] == ["oss0/tank/raidz2-1 is degraded"]
 
 
 def test_routers_from_the_site_file(db, tmp_path):

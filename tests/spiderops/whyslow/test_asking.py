@@ -11,6 +11,7 @@ from spiderops.times import from_epoch
 from spiderops.whyslow._recording import record
 from spiderops.whyslow.models import PastValue
 from tests.support.database import host, ost, poll
+from tests.support.jobs import job_stats
 from tests.support.processes import spiderops
 
 HOUR = 3600
@@ -93,6 +94,19 @@ def test_a_slow_ost_then_maintenance_then_a_recovery(client):
     site.run(300, recovery_status="RECOVERING")
     site.run(300, recovery_status="COMPLETE")
     assert first(ask(client)) == ("slower", "outage", "likely", "fs-OST0000 was recovering")
+
+
+def test_a_job_that_slows_the_disks_without_a_queue_and_not_the_larger_steady_one(client):
+    site, written = Site8(1800), {"steady": 0, "new": 0}
+    for minute in range(0, 30, 3):
+        is_slow = minute >= 21
+        site.run(180, slow=[0] * is_slow)
+        written = {"steady": written["steady"] + 10**10, "new": written["new"] + is_slow * 8 * 10**9}
+        job_stats(site.now, written, node="oss0")
+    expected = ("slower", "job", "likely", "job new: heavy I/O on fs-OST0000")
+    assert first(ask(client)) == expected
+    # With nothing before it, the span is its own baseline.
+    assert ask(client, start="-1h")["state"] == "slower"
 
 
 def test_unknown_is_not_normal(client):
