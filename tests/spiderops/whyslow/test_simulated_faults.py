@@ -8,6 +8,7 @@ from spiderops.metrics.models import TimeTable
 from spiderops.metrics.rollups import roll_up
 from spiderops.simulator._layout import LAYOUTS
 from spiderops.simulator._misuse import culprit
+from spiderops.slowdowns import _watching
 from spiderops.times import iso
 from spiderops.whyslow._answer import explain
 from spiderops.whyslow._recording import record
@@ -43,6 +44,7 @@ class Recording(Watch):
     def _round(self, now):
         super()._round(now)
         record(self.site, self.now)
+        _watching.watch(self.now)
 
 
 def test_each_kind_of_reason_comes_first_when_it_is_the_cause(client, tmp_path, monkeypatch):
@@ -93,6 +95,6 @@ def test_each_kind_of_reason_comes_first_when_it_is_the_cause(client, tmp_path, 
     filesystems = list(Component.objects.filter(kind="filesystem").order_by("name"))
     calm = explain(filesystems, spans[0][0] - timedelta(minutes=5), spans[0][0] + timedelta(seconds=1), end)
     assert (calm.state, [each.likelihood for each in calm.reasons]) == ("normal", ["possible"])
-    # Weeks later, only the rollups are left.
+    # Weeks later, only the rollups and the stored slowdowns are left.
     TimeTable.objects.exclude(name__regex="_(5m|1h)$").update(kept_from=end)
     check(slice(0, None, 2))
