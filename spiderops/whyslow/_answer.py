@@ -22,6 +22,7 @@ from spiderops.whyslow._types import Candidate, Signal
 from spiderops.whyslow._verdicts import judge_filesystem, state_of
 
 _MOST_REASONS = 20
+_FAIR = 0.3
 _LEAST_SILENCE = timedelta(minutes=2)
 _WORST_FIRST: tuple[State, ...] = ("slower", "unknown", "normal")
 
@@ -98,7 +99,9 @@ def _ranked(candidates: list[Candidate], scope: Scope, picture: Picture) -> list
     if busy := [job for each in osts for job in _from_jobs.from_busy_osts(scope, each, picture)]:
         ranked, left = rank([*candidates, *busy], picture)
         rest = list(unexplained(scope, picture, left))
-    # A cause goes before mere slowness.
+    # A cause goes before mere slowness, also one that fits only fairly.
+    fair = [each.targets for each, fit in ranked if _FAIR <= fit.score < LIKELY and fit.slow]
+    rest = [pair for pair in rest if not any(pair[0].targets <= targets for targets in fair)]
     return sorted([*ranked, *rest], key=lambda pair: -min(pair[1].score, LIKELY))
 
 

@@ -16,6 +16,8 @@ from spiderops.workload import history
 from spiderops.workload.jobs import describe
 
 _MOST_SUSPECTS = 5
+# A job with less of the load may only have happened to start as something else went wrong.
+_TELLING_SHARE = 0.4
 _STEPS = 24
 _POLL = timedelta(minutes=1)
 _GLANCE = timedelta(minutes=10)
@@ -56,7 +58,7 @@ def from_suspects(scope: Scope, filesystem_id: int, picture: Picture) -> Iterato
             kind="job",
             summary=f"{_job(suspect.job, since)}: {suspect.pattern}",
             advice=f'Tell its user, or suspend it: "{suspect.advice}"',
-            strength=suspect.score,
+            strength=suspect.score * min(suspect.share / _TELLING_SHARE, 1),
             since=since,
             until=until if until + 2 * _POLL < scope.end else None,
             targets=frozenset([suspect.component_id]) | _also_slowed(scope, filesystem_id, suspect, since, picture),

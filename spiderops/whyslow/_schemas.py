@@ -7,6 +7,7 @@ from ninja import Field, Schema
 from spiderops.rest import Time
 from spiderops.whyslow._types import Evidence, Kind
 
+Jobs = Literal["responsible", "possible", "none", "unknown"]
 State = Literal["slower", "normal", "unknown"]
 
 
@@ -24,7 +25,7 @@ class SlowFilesystem(Schema):
     name: str
     state: State
     summary: str
-    jobs: Literal["responsible", "none", "unknown"]
+    jobs: Jobs
     jobs_summary: str
     timings: list[SlowTiming]
 

@@ -7,10 +7,16 @@ import numpy as np
 from spiderops.inventory.models import Component
 from spiderops.slowdowns.suspects import Degradation
 from spiderops.whyslow._picture import Picture
-from spiderops.whyslow._schemas import SlowFilesystem, SlowReason, SlowTiming, State
+from spiderops.whyslow._schemas import Jobs, SlowFilesystem, SlowReason, SlowTiming, State
 from spiderops.whyslow._scope import Scope
 from spiderops.whyslow._types import Signal, Spell
 
+_JOBS: dict[Jobs, str] = {
+    "responsible": "A job is responsible.",
+    "possible": "A job may have a part in it.",
+    "none": "No job is responsible.",
+    "unknown": "Job stats are off or were not polled, so whether a job is responsible cannot be known.",
+}
 _PROBES = {"listing": "Probe: listing", "stat": "Probe: stat"}
 
 
@@ -51,19 +57,16 @@ def judge_filesystem(
         why = f"nothing was heard from {scope.some(silent & whole)}" if silent & whole and timings else why
         summary = f"Whether {filesystem} was slow is not known: {why}."
     blamed = [x for x in reasons if x.kind == "job" and x.likelihood != "unlikely" and filesystem.name in x.filesystems]
+    jobs: Jobs = "none" if has_job_stats else "unknown"
     if blamed:
-        jobs_summary = f"{'A job is' if blamed[0].likelihood == 'likely' else 'A job may be'} responsible."
-    elif has_job_stats:
-        jobs_summary = "No job is responsible." if state == "slower" else "No job stands out."
-    else:
-        jobs_summary = "Job stats are off or were not polled, so whether a job is responsible cannot be known."
+        jobs = "responsible" if blamed[0].likelihood == "likely" else "possible"
     return SlowFilesystem(
         id=filesystem.id,
         name=filesystem.name,
         state=state,
         summary=summary,
-        jobs="responsible" if blamed else "none" if has_job_stats else "unknown",
-        jobs_summary=jobs_summary,
+        jobs=jobs,
+        jobs_summary="No job stands out." if jobs == "none" and state != "slower" else _JOBS[jobs],
         timings=timings,
     )
 

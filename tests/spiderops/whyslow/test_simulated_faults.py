@@ -1,6 +1,5 @@
 """From the simulator's faults to the first reason. All are asked about afterwards, as spans of one long day."""
 
-import time
 from datetime import timedelta
 
 from spiderops.inventory.models import Component
@@ -17,6 +16,8 @@ from tests.support.past_site import watched_site
 from tests.support.watching import Watch
 
 SERIALS = LAYOUTS["small"].serials
+# The simulator's jobs and stragglers depend on the date.
+MIDNIGHT = 1_736_899_200
 # Two at a time, one in each file system: the fault, the kind of its reason, and words of that.
 ROUNDS = [
     {("open-storm", "atlas1-MDT0000"): ("job", "open and close"), ("path-lost", "oss5"): ("path", "oss5 has lost")},
@@ -49,7 +50,7 @@ class Recording(Watch):
 
 def test_each_kind_of_reason_comes_first_when_it_is_the_cause(client, tmp_path, monkeypatch):
     spans, jobs = [], []
-    with watched_site(tmp_path, monkeypatch, time.time() // 86400 * 86400 - 86400, Recording) as watch:
+    with watched_site(tmp_path, monkeypatch, MIDNIGHT, Recording) as watch:
         faults = watch.simulator.faults
         # It stays for the whole day, and explains nothing.
         faults.inject("link-degraded", "oss4")
@@ -63,7 +64,7 @@ def test_each_kind_of_reason_comes_first_when_it_is_the_cause(client, tmp_path, 
                 for each in injected
                 if together[each.kind, each.subject][0] == "job"
             ]
-            watch.wait(90, 330)
+            watch.wait(90, 510)
             spans.append((start, watch.now + timedelta(seconds=1)))
             for fault in together:
                 faults.clear(*fault)
@@ -80,7 +81,7 @@ def test_each_kind_of_reason_comes_first_when_it_is_the_cause(client, tmp_path, 
             for filesystem, (kind, words) in zip(("atlas1", "atlas2"), together.values(), strict=True):
                 answer = ask(*span, filesystem)
                 first, (verdict,) = answer["reasons"][0], answer["filesystems"]
-                assert (answer["state"], first["kind"], first["likelihood"]) == ("slower", kind, "likely"), answer
+                assert (answer["state"], first["kind"], first["likelihood"]) == ("slower", kind, "likely"), str(first)
                 assert words in first["summary"] and first["summary"] in answer["summary"]
                 assert verdict["jobs"] == ("responsible" if kind == "job" else "none")
                 assert kind != "job" or any(f"job {job}" in first["summary"] for job in jobs)
