@@ -22,6 +22,7 @@ STATISTICS = {
     "route_length": "routed_bytes",
     "drop_length": "dropped_bytes",
 }
+_MOST_ROUTERS_LISTED = 64
 # By the heading above them, for an interface or a peer.
 _OF_NID = {
     "statistics": STATISTICS,
@@ -210,6 +211,9 @@ def summarise(node: Node) -> None:
         values["routers"] = len({str(each.id["router"]) for each in routes})
         if down := {str(each.id["router"]) for each in routes if each.values["state"] == "down"}:
             values["routers_down"] = sorted(down)
+        # A node with more shares them with all its peers, so which they are tells nothing.
+        if len(live := {str(each.id["router"]) for each in up}) <= _MOST_ROUTERS_LISTED:
+            values["routers_up"] = sorted(live)
         networks, reached = (
             {str(each.id["network"]) for each in some if "network" in each.id} for some in (routes, up)
         )

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from spiderops.simulator._drag import add_drag
 from spiderops.simulator._faults import Fault, NewDisk, new_disks, present_serials
 from spiderops.simulator._jobs import Jobs, Ledger
 from spiderops.simulator._misuse import MISUSES, add_misuse, culprit
@@ -140,6 +141,7 @@ class World:
                 values[controller] = 0
         for host in self.subjects("link-errors"):
             growth["port"]["symbol_errors"][layout.hosts.index(host)] = _SYMBOL_ERRORS_PER_SECOND * (now - self.now)
+        add_drag(growth, layout, self.faults, self.new_disks, owners, self.now)
         for fault in (each for each in self.faults if each.kind in MISUSES):
             self._misuse(growth, fault, {x: host for x, host in enumerate(owners) if x not in stalled}, now)
         self.waits = growth["service"]["wait_seconds"] / np.maximum(growth["service"]["requests"], 1)

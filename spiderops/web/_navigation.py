@@ -23,6 +23,7 @@ _MENU = {
     "": (
         _Entry("overview", "Overview", ("problems",)),
         _Entry("alerts", "Alerts", ("alert",)),
+        _Entry("why-slow", "Why is it slow?"),
         _Entry("incidents", "Incidents", ("incident",)),
         _Entry("logs", "Logs", ("log-",)),
     ),
@@ -38,6 +39,7 @@ _MENU = {
         _Entry("slow-disks", "Slow disks", ("replacements", "report", "failures")),
         _Entry("surveys", "Benchmarks", ("survey",)),
         _Entry("capacity", "Capacity"),
+        _Entry("placement", "Placement"),
         _Entry("safe-offline", "Safe offline?"),
         _Entry("maintenance", "Maintenance"),
     ),
