@@ -4,7 +4,7 @@ import contextlib
 import gc
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import django
@@ -63,12 +63,16 @@ def stack_errors() -> Iterator[None]:
         raise CommandError(str(error)) from error
 
 
-def open_database(state: StateFolder, supervisor: Supervisor) -> None:
-    """Connect to DATABASE_URL, or else start the state folder's own server, and bring its tables up to date."""
+def _reach_server(state: StateFolder, supervisor: Supervisor) -> None:
     if url := os.environ.get("DATABASE_URL"):
         _check_server(url)
     else:
         os.environ["DATABASE_URL"] = start_postgres(state, supervisor)
+
+
+def open_database(state: StateFolder, supervisor: Supervisor) -> None:
+    """Connect to DATABASE_URL, or else start the state folder's own server, and bring its tables up to date."""
+    _reach_server(state, supervisor)
     state.secret("secret-key")
     set_up_django(state)
     # Two installations that share a database may start at the same moment.
@@ -94,21 +98,58 @@ def _check_server(url: str) -> None:
 @contextlib.contextmanager
 def database(state: StateFolder) -> Iterator[None]:
     """The database of the product that runs on this state folder, or else one started for the while."""
+    with _joined_or_opened(state, open_database), audited():
+        yield
+
+
+@contextlib.contextmanager
+def database_as_it_is(state: StateFolder) -> Iterator[None]:
+    """Like `database`, for hours of reading. Nothing is made or migrated."""
+    with stack_errors():
+        state.refuse_lustre()
+    if url := os.environ.get("DATABASE_URL"):
+        # Without the folder's lock, which would keep the product from starting meanwhile.
+        _check_server(url)
+        set_up_django(state)
+        yield
+    elif state.published() or state.read("services/postgres.json"):
+        with _joined_or_opened(state, _open_unmigrated):
+            yield
+    else:
+        raise UsageError(f"{state.path} holds no database; give the right --state-dir, or DATABASE_URL")
+
+
+@contextlib.contextmanager
+def database_alone(state: StateFolder) -> Iterator[None]:
+    """The database, not migrated, while the product is stopped and cannot start."""
+    with stack_errors(), state.locked() as is_alone:
+        if not is_alone:
+            raise CommandError(f"SpiderOps is running on {state.path} (process {state.read('lock')}); stop it first")
+        with Supervisor(state.folder("logs"), say) as supervisor:
+            _open_unmigrated(state, supervisor)
+            yield
+
+
+def _open_unmigrated(state: StateFolder, supervisor: Supervisor) -> None:
+    _reach_server(state, supervisor)
+    set_up_django(state)
+
+
+@contextlib.contextmanager
+def _joined_or_opened(state: StateFolder, open_: Callable[[StateFolder, Supervisor], None]) -> Iterator[None]:
     deadline = time.monotonic() + _STARTING_SECONDS
     while time.monotonic() < deadline:
         with stack_errors(), state.locked() as is_alone:
             if is_alone:
                 with Supervisor(state.folder("logs"), say) as supervisor:
-                    open_database(state, supervisor)
-                    with audited():
-                        yield
+                    open_(state, supervisor)
+                    yield
                 return
         if environment := state.published():
             os.environ.update(environment)
             _check_server(environment["DATABASE_URL"])
             set_up_django(state)
-            with audited():
-                yield
+            yield
             return
         # The product is still starting, or another short command has the folder.
         time.sleep(0.2)
