@@ -68,7 +68,7 @@ def upgrade() -> None:
 
 def _known_migrations(manifest: Heading) -> list[tuple[str, str]]:
     """The last of each app."""
-    graph = MigrationExecutor(None).loader.graph  # type: ignore[arg-type]
+    graph = MigrationExecutor(None).loader.graph
     applied = {(app, name) for app, name in manifest["migrations"]}
     if unknown := applied - graph.nodes.keys():
         raise BadArchive(f"is from a newer release, which has the migration {'.'.join(min(unknown))}; upgrade first")

@@ -1,3 +1,5 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+from spiderops.signatures import _views
+
+urlpatterns = [path("signatures", _views.signatures, name="signatures")]
