@@ -34,14 +34,14 @@ def load(
         _catalogue.allow_hours()
         _refuse_if_in_use()
         lock("migrations")
-        _drop_tables(replace)
+        _clear(replace)
         MigrationExecutor(connection).migrate(migrations)
         # A table cannot be emptied or altered while checks of the rows that migrations made are pending.
         execute("SET CONSTRAINTS ALL IMMEDIATE")
-        # Without them tables load in any order, and each key is checked in one pass and not row by row.
-        foreign_keys = _catalogue.foreign_keys()
-        for table, name, _ in foreign_keys:
-            execute(f"ALTER TABLE {quoted(table)} DROP CONSTRAINT {quoted(name)}")
+        # Without them tables load in any order, and no trigger adds rows that the backup does not have.
+        suspended = _catalogue.keys_and_triggers()
+        for drop, _ in suspended:
+            execute(drop)
         awaited = _catalogue.tables()
         for heading, blocks in archive.sections():
             if "file" in heading:
@@ -54,8 +54,8 @@ def load(
                 warn(f"the table {heading['table']} is left out, because SpiderOps did not make it")
         if awaited:
             raise BadArchive(f"lacks the table {min(awaited)}")
-        for table, name, definition in foreign_keys:
-            execute(f"ALTER TABLE {quoted(table)} ADD CONSTRAINT {quoted(name)} {definition}")
+        for _, make_again in suspended:
+            execute(make_again)
 
 
 def upgrade() -> None:
@@ -85,7 +85,7 @@ def _refuse_if_in_use() -> None:
         raise BackupError(f"the database has other connections ({others}); stop every part of SpiderOps first")
 
 
-def _drop_tables(replace: bool) -> None:
+def _clear(replace: bool) -> None:
     tables = _catalogue.tables()
     if tables and not _catalogue.is_installation(tables):
         raise BackupError(f"the database is not SpiderOps' own: it has the table {min(tables)}; give it an empty one")
@@ -96,6 +96,8 @@ def _drop_tables(replace: bool) -> None:
     # One by one, as TimescaleDB demands.
     for table in tables:
         execute(f"DROP TABLE {quoted(table)} CASCADE")
+    for function in _catalogue.functions() if tables else ():
+        execute(f"DROP ROUTINE IF EXISTS {function} CASCADE")
     for sequence in _catalogue.sequences():
         execute(f"DROP SEQUENCE {quoted(sequence)}")
 

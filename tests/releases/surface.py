@@ -21,9 +21,12 @@ def migration_digests(checkout):
     return {str(file.relative_to(checkout)): hashlib.sha256(file.read_bytes()).hexdigest() for file in files}
 
 
-def surface(checkout):
-    """Each public thing, with the arguments that it takes. The checkout must be the one that is imported."""
-    found = dict([*_python(checkout), *_commands(checkout), *_routes(), *_settings(), *_names()])
+def surface(checkout, released=()):
+    """Each public thing, with the arguments that it takes. The checkout must be the one that is imported.
+
+    A name that a module merely imports counts only if it is among the `released`, which may have moved since.
+    """
+    found = dict([*_python(checkout, released), *_commands(checkout), *_routes(), *_settings(), *_names()])
     return dict(sorted(found.items()))
 
 
@@ -49,7 +52,7 @@ def _takes_the_same_calls(before, after):
     return new_order[: len(old_order)] == old_order and old_names <= new_names and required(after) <= required(before)
 
 
-def _python(checkout):
+def _python(checkout, released):
     for file in sorted(file for package in PACKAGES for file in (checkout / package).rglob("*.py")):
         parts = file.relative_to(checkout).with_suffix("").parts
         parts = parts[:-1] if parts[-1] == "__init__" else parts
@@ -57,7 +60,8 @@ def _python(checkout):
             continue
         module = importlib.import_module(".".join(parts))
         yield module.__name__, ""
-        for name in {*getattr(module, "__all__", ()), *_defined(ast.parse(file.read_text()).body)}:
+        kept = (name for name in vars(module) if f"{module.__name__}.{name}" in released)
+        for name in {*kept, *getattr(module, "__all__", ()), *_defined(ast.parse(file.read_text()).body)}:
             if not name.startswith("_"):
                 yield from _described(f"{module.__name__}.{name}", getattr(module, name))
 

@@ -13,7 +13,8 @@ each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda folder: f
 
 @each_release
 def test_every_released_name_argument_flag_and_route_is_still_there(release):
-    assert list(broken(json.loads((release / "surface.json").read_text()), surface(CHECKOUT))) == []
+    released = json.loads((release / "surface.json").read_text())
+    assert list(broken(released, surface(CHECKOUT, released))) == []
 
 
 @each_release

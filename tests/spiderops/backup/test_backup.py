@@ -41,6 +41,16 @@ def without_traces(tables):
     return {name: rows for name, rows in tables.items() if name not in OWN_TRACES}
 
 
+def definitions(url):
+    """Of all that a restore takes away for a while."""
+    query = """
+        SELECT pg_get_triggerdef(oid) FROM pg_trigger WHERE NOT tgisinternal AND tgname NOT LIKE 'ts%'
+        UNION ALL SELECT conname || pg_get_constraintdef(oid) FROM pg_constraint WHERE contype = 'f' ORDER BY 1
+    """
+    with psycopg.connect(url) as server:
+        return server.execute(query).fetchall()
+
+
 def repacked(data, change):
     """A sound archive, with each heading passed through `change`. None drops a section."""
     reader, stream = Reader(io.BytesIO(data)), io.BytesIO()
@@ -120,7 +130,7 @@ def test_a_backup_is_one_moment_and_holds_up_neither_polls_nor_retention(db, tmp
     with psycopg.connect(db) as server:
         server.execute("DELETE FROM metrics_dirtybucket")
         server.execute("CREATE TABLE notes AS SELECT 'an admin made this' AS text")
-    before, done = releases.contents(db), []
+    before, made, done = releases.contents(db), definitions(db), []
 
     def product():
         poll_twice(now())
@@ -142,6 +152,7 @@ def test_a_backup_is_one_moment_and_holds_up_neither_polls_nor_retention(db, tmp
     connection.close()
     result = succeeds("restore", tmp_path / "backup", "--replace", "--state-dir", tmp_path, env={"DATABASE_URL": db})
     assert "the table notes is left out" in result.stderr and before.pop("notes")
+    assert definitions(db) == made
     after = releases.contents(db)
     assert without_traces(after) == without_traces(before)
     assert [row["action"] for row in after["web_auditentry"]] == ["spiderops restore"]
