@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from typing import Any
 
 import numpy as np
-from django.db.models import Count, Max, QuerySet
+from django.db.models import Count, Max, Min, QuerySet
 
 from collectors.text import excerpt
 from spiderops.inventory.models import Component
@@ -61,7 +61,9 @@ def of_application(filesystem: str, name: str, user: str, since: str, now: datet
         raise CannotExtract(
             f"no job named {excerpt(name)}{f' of {excerpt(user)}' if user else ''} has run in that time"
         )
-    return of_runs(filesystem, finished, running)
+    # Before the list begins, the application may have run unlisted.
+    listed_from = max(earliest, Run.objects.aggregate(first=Min("listed_at"))["first"])
+    return of_runs(filesystem, finished, [*running, Span(0, listed_from.timestamp())])
 
 
 def of_runs(filesystem: str, finished: Sequence[Span], running: Sequence[Span] = ()) -> SignatureAnswer:

@@ -10,7 +10,9 @@ from spiderops.metrics.families import FAMILIES
 from spiderops.metrics.models import TimeTable
 from spiderops.metrics.rollups import roll_up
 from spiderops.metrics.store import write_samples
-from spiderops.times import from_epoch, iso
+from spiderops.signatures._types import Span
+from spiderops.times import from_epoch, iso, parse_time
+from spiderops.workload.models import Run
 from tests.support.database import component, now, ost, poll
 from tests.support.operating import command, use_test_database_in_commands
 
@@ -77,3 +79,13 @@ def test_the_page_offers_the_application_and_draws_its_signature_beside_each_run
     assert "Reads: no shared bursts" in page and "100<small> GB</small>" in page and NAME not in page
     refused = browser.get("/signatures", {"runs": "<b>"})
     assert refused.status_code == 400 and "&lt;b&gt;&#x27;: expected START/END" in refused.content.decode()
+
+
+def test_a_run_from_before_the_job_list_began_is_not_taken_for_another_job(client, runs, monkeypatch):
+    Run.objects.filter(job="810").delete()
+    asked = []
+    monkeypatch.setattr("spiderops.signatures._answer.extract", lambda *arguments: asked.append(arguments))
+    client.get("/api/v1/signatures", {"filesystem": "fs", "name": NAME})
+    trace, _, also_running = asked[0]
+    unlisted = Span(*(parse_time(each, now()).timestamp() for each in runs[0].split("/")))
+    assert trace.within([unlisted], 0).any() and trace.within(also_running, 0)[trace.within([unlisted], 0)].all()
