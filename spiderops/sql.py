@@ -20,7 +20,7 @@ def copy_rows(table: str, column_types: Mapping[str, str], rows: Iterable[Sequen
             copy.write_row(row)
 
 
-def lock(name: str, *, wait: bool = True) -> bool:
+def lock(name: str, *, wait: bool = True, shared: bool = False) -> bool:
     """Take a named lock, to the end of the transaction. False if another holds it and `wait` is false."""
-    function = "pg_advisory_xact_lock" if wait else "pg_try_advisory_xact_lock"
+    function = ("pg_advisory_xact_lock" if wait else "pg_try_advisory_xact_lock") + ("_shared" if shared else "")
     return execute(f"SELECT {function}(hashtextextended(%s, 0))", [name])[0][0] is not False

@@ -40,6 +40,21 @@ def parse_time(text: str, now: datetime) -> datetime:
     return time
 
 
+def cell_seconds(text: str) -> float:
+    """Epoch seconds, from a time as programs and spreadsheets write it in a table."""
+    text = text.strip().removesuffix(" UTC")
+    if re.fullmatch(r"[0-9]{13}", text):
+        return int(text) / 1000
+    if found := re.fullmatch(r"([0-9]{1,2})\.([0-9]{1,2})\.([0-9]{4})( .*)?", text):
+        text = f"{found[3]}-{found[2]:0>2}-{found[1]:0>2}{found[4] or ''}"
+    elif re.match(r"[0-9]{1,2}[/-][0-9]{1,2}[/-]", text):
+        raise ValueError(f"{excerpt(text)} may be day first or month first; write it as 2026-01-31T14:00:00Z")
+    elif re.fullmatch(r"[3-6][0-9]{4}[.,][0-9]+", text) or text.startswith(("-", "now")):
+        raise ValueError(f"expected a time such as 2026-01-31T14:00:00Z, not {excerpt(text)}")
+    text = re.sub(r" ([0-9]:)", r" 0\1", text.replace("/", "-"))
+    return parse_time(text[:80], datetime.min.replace(tzinfo=UTC)).timestamp()
+
+
 def from_epoch(seconds: float) -> datetime:
     return datetime.fromtimestamp(seconds, UTC)
 

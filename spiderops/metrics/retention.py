@@ -11,7 +11,7 @@ from spiderops.metrics.families import FAMILIES, TIERS
 from spiderops.metrics.models import DirtyBucket, TimeTable
 from spiderops.metrics.rollups import lock_tiers
 from spiderops.site import Site
-from spiderops.sql import execute
+from spiderops.sql import execute, lock
 from spiderops.times import floor_time
 
 
@@ -19,7 +19,7 @@ def expire_samples(site: Site, now: datetime) -> None:
     for family in FAMILIES.values():
         for tier in TIERS:
             with transaction.atomic():
-                if not lock_tiers(family, wait=False):
+                if _is_backup_running() or not lock_tiers(family, wait=False):
                     continue
                 cutoff = now - timedelta(seconds=getattr(site.retention, tier.name))
                 expire(family.table(tier), cutoff, partial(awaits_rollup, family.name))
@@ -32,7 +32,7 @@ def expire(table: str, cutoff: datetime, is_needed: Callable[[datetime], bool]) 
     """Drop the whole partitions before `cutoff`, unless `is_needed` says that rows before that time are."""
     entry = TimeTable.objects.get(name=table)
     boundary = floor_time(cutoff, entry.partition_seconds)
-    if entry.kept_from and boundary <= entry.kept_from:
+    if (entry.kept_from and boundary <= entry.kept_from) or _is_backup_running():
         return
     # The lock keeps a writer from slipping late rows in after the question. Writers queue behind a
     # waiting lock, so give up soon; the next run tries again.
@@ -46,3 +46,8 @@ def expire(table: str, cutoff: datetime, is_needed: Callable[[datetime], bool]) 
 
 def awaits_rollup(family: str, before: datetime) -> bool:
     return DirtyBucket.objects.filter(family=family, start__lt=before).exists()
+
+
+def _is_backup_running() -> bool:
+    """If not, none starts before this transaction ends. Its snapshot needs the partitions as they are."""
+    return not lock("backup", wait=False, shared=True)

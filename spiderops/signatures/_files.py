@@ -8,7 +8,7 @@ from collectors.records import CollectionError, Notice
 from collectors.tables import Table
 from spiderops.signatures._answer import unknown_trace
 from spiderops.signatures._types import Floats, Span, Trace
-from spiderops.slowdisks.detection._csv import _epoch_seconds
+from spiderops.times import cell_seconds
 
 _MAX_ROWS = 2_000_000
 _MAX_RATE = 1e18
@@ -26,7 +26,7 @@ def read_runs(lines: Iterable[str], file: str) -> tuple[list[Span], list[Notice]
         if spans and spans[-1].label and label.startswith(f"{spans[-1].label}."):
             continue
         try:
-            start, end = (_epoch_seconds(cells[table.columns[name]]) for name in ("start", "end"))
+            start, end = (cell_seconds(cells[table.columns[name]]) for name in ("start", "end"))
             if end <= start:
                 raise ValueError("the run does not end after its start")
             spans.append(Span(start, end, label))
@@ -44,7 +44,7 @@ def read_throughput(lines: Iterable[str], file: str, runs: Sequence[Span]) -> tu
     rows: dict[float, list[float]] = {}
     for line, cells in _rows(table):
         try:
-            time = _epoch_seconds(cells[table.columns["time"]])
+            time = cell_seconds(cells[table.columns["time"]])
         except ValueError as error:
             table.warn(line, str(error))
             continue

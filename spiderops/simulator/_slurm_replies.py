@@ -8,7 +8,6 @@ from spiderops.simulator._world import World
 
 _SEPARATOR = "|5eed5eed|"
 _HEADER = ("JobIDRaw", "JobID", "User", "UID", "Account", "State", "Start", "End", "NodeList", "JobName")
-_USERS = ("ada", "bilal", "chen", "dara", "emeka", "freya", "goran", "hana", "ivan", "jun", "kofi", "lena")
 _ACCOUNTS = ("ast104", "bip198", "chm155", "cli115", "fus123", "mat201")
 #: Users name their jobs, and may mean harm. These are the names of the jobs in two lanes.
 _HOSTILE = {5: '<script>alert(1)</script>|"a,b"\n7|7|root|0', 9: "=cmd|' /C calc'!A0 \x1b[31m[bold]%s"}
@@ -16,8 +15,7 @@ _TIME_LIMIT = 12 * 3600
 
 
 def _row(job: Job, now: float) -> str:
-    turn, place = divmod(job.uid - 1001, len(_USERS))
-    user, account = f"{_USERS[place]}{turn + 1 if turn else ''}", _ACCOUNTS[job.uid % len(_ACCOUNTS)]
+    user, account = f"u{job.uid}", _ACCOUNTS[job.uid % len(_ACCOUNTS)]
     first, last = job.first_client + 1, job.first_client + job.client_count
     nodes = f"cn[{first:05}-{last:05}]" if last > first else f"cn{first:05}"
     state, end = ("COMPLETED", job.end) if job.end <= now else ("RUNNING", job.start + _TIME_LIMIT)

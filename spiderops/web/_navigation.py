@@ -23,13 +23,17 @@ _MENU = {
     "": (
         _Entry("overview", "Overview", ("problems",)),
         _Entry("alerts", "Alerts", ("alert",)),
-        _Entry("why-slow", "Why is it slow?"),
         _Entry("incidents", "Incidents", ("incident",)),
         _Entry("logs", "Logs", ("log-",)),
     ),
-    "Site": (
+    "Load": (
+        _Entry("why-slow", "Why is it slow?"),
         _Entry("slowdowns", "Slowdowns"),
         _Entry("jobs", "Jobs", ("job",)),
+        _Entry("signatures", "I/O signatures"),
+        _Entry("placement", "Placement"),
+    ),
+    "Site": (
         _Entry("heat-map", "Heat map"),
         _Entry("enclosures", "Enclosures"),
         _Entry("fabric", "Fabric"),
@@ -39,7 +43,6 @@ _MENU = {
         _Entry("slow-disks", "Slow disks", ("replacements", "report", "failures")),
         _Entry("surveys", "Benchmarks", ("survey",)),
         _Entry("capacity", "Capacity"),
-        _Entry("placement", "Placement"),
         _Entry("safe-offline", "Safe offline?"),
         _Entry("maintenance", "Maintenance"),
     ),

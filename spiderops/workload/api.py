@@ -33,7 +33,7 @@ _MAX_POSTED_JOBS = 50_000
 _MAX_WARNINGS = 50
 _WHEN = "ISO 8601, epoch seconds, or a time ago."
 _AT = "Chooses among the runs of an id: the last to start by this time. The default is the span's end."
-_EXAMPLE = {"id": "812", "user": "ada", "account": "fus123", "name": "xgc", "nodes": "cn[01-16]", "start": 1769868000}
+_EXAMPLE = {"id": "812", "user": "u1001", "account": "fus123", "name": "xgc", "nodes": "cn[01-16]", "start": 1769868000}
 _BODY = {
     "application/json": {"schema": {"type": "array", "items": {"type": "object"}}, "example": [_EXAMPLE]},
     "text/csv": {"schema": {"type": "string"}},

@@ -5,7 +5,9 @@ import os
 import subprocess
 import sys
 from dataclasses import dataclass
+from http.server import HTTPServer
 
+import django
 import psycopg
 
 from spiderops.cli._demo import _different_ports
@@ -14,7 +16,6 @@ from spiderops.simulator import FaultBook, Ports, is_listening, prepare_site, pr
 from spiderops.stack import StateFolder
 from tests.benchmarks.usage import tree
 from tests.support.processes import Product, eventually
-from tests.support.receivers import Webhook, secret
 
 PARTS = ("poller", "postgres", "worker", "web", "receiver", "beat", "redis")
 
@@ -24,7 +25,7 @@ class LargeSite:
     product: Product
     simulator: subprocess.Popen
     faults: FaultBook
-    pager: Webhook
+    pager: HTTPServer
     database: psycopg.Connection
 
     def processes(self):
@@ -35,6 +36,10 @@ class LargeSite:
 @contextlib.contextmanager
 def large_site(folder, name="spider2"):
     """A folder that was used before keeps its history."""
+    os.environ["DJANGO_SETTINGS_MODULE"] = "spiderops.settings"
+    django.setup()
+    from tests.support.receivers import Webhook, secret
+
     world, ports = folder / "simulator", Ports(*_different_ports(3, besides=0))
     world.mkdir(exist_ok=True)
     folder.chmod(0o755)
@@ -54,7 +59,6 @@ def large_site(folder, name="spider2"):
         product = stack.enter_context(Product(folder / "state", "up", "--config", config))
         published = StateFolder(product.state).published()
         if not (world / "history-written").exists():
-            environment = os.environ | published | {"DJANGO_SETTINGS_MODULE": "spiderops.settings"}
-            subprocess.run([*command, "history", world], env=environment, check=True)
+            subprocess.run([*command, "history", world], env=os.environ | published, check=True)
         database = stack.enter_context(psycopg.connect(published["DATABASE_URL"], autocommit=True))
         yield LargeSite(product, simulator, FaultBook(world, prepared_layout(world)), pager, database)

@@ -22,10 +22,16 @@ from spiderops.events.configuration import topology_of
 from spiderops.events.correlation import Correlator, Settings
 from spiderops.events.offline import feed_saved_logs
 from spiderops.inventory.identity import describe
+from spiderops.signatures._files import read_runs, read_throughput
+from spiderops.signatures._types import CannotExtract
 from spiderops.site import Site, SiteError, load_site
 from spiderops.slowdisks.detection import read_trace
 from spiderops.times import from_epoch, iso, parse_duration, parse_time
 from tests.support import samples, saved_samples
+
+_RUNS_AND_RATES = "job,start,end,time,write_mib_s\n" + "".join(
+    f"{n},{1769868000 + 100 * n},{1769868090 + 100 * n},{1769868000 + 10 * n},{n}.5\n" for n in range(5)
+)
 
 
 @dataclass(frozen=True)
@@ -66,6 +72,7 @@ def targets(folder):
         "benchmarks": Target(_benchmark, benchmarks, CollectionError, lambda text: "IOR-" in text or '"fio' in text),
         "tables": Target(saved(_table), [saved_samples.SURVEY, 'target;a\n"b;c";1.234,5\n'], CollectionError),
         "slow-disk-csv": Target(saved(_trace), [saved_samples.TRACE], CollectionError),
+        "signature-csv": Target(_signature, [_RUNS_AND_RATES], (CollectionError, CannotExtract)),
         "nodes-file": Target(saved(_nodes_file), [saved_samples.NODES], SiteError),
         "site-file": Target(saved(load_site), [saved_samples.SITE], SiteError),
         "times": Target(_time, ["2026-01-31T14:00:00.5+01:00", "1769868000.5", "-6h", "now"], ValueError),
@@ -148,6 +155,13 @@ def _table(path):
 
 def _trace(path):
     read_trace(open_lines(path), "file")
+
+
+def _signature(data):
+    """One table has the columns of both files."""
+    lines = decode(data).split("\n")
+    if runs := read_runs(lines, "file")[0]:
+        read_throughput(lines, "file", runs)
 
 
 def _nodes_file(path):

@@ -1,9 +1,7 @@
 """A trace from a CSV with a row for each disk and interval, in any order."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from datetime import UTC, datetime
 from itertools import count, repeat
 
 import numpy as np
@@ -13,7 +11,7 @@ from collectors.records import CollectionError, Notice
 from collectors.tables import Table
 from collectors.text import excerpt
 from spiderops.slowdisks.detection._types import Grid, Member, Trace
-from spiderops.times import parse_time
+from spiderops.times import cell_seconds
 
 _REQUIRED = ("time", "group", "disk", "latency_ms")
 _ALIASES = {"timestamp": "time", "raid_group": "group", "drive": "disk", "operations": "ops"}
@@ -71,7 +69,7 @@ class _Reader:
             times.clear()
         for text in set(texts) - times.keys():
             try:
-                times[text] = _epoch_seconds(text)
+                times[text] = cell_seconds(text)
             except ValueError as error:
                 problems[text] = str(error)
         for line, text in zip(lines, texts, strict=True) if problems else ():
@@ -154,20 +152,6 @@ class _Reader:
             [rows[each.name] if same else -1 for each, same in zip(described, stays, strict=True)], np.int32
         )
         return [current[name] for name in rows], row_of[places]
-
-
-def _epoch_seconds(text: str) -> float:
-    text = text.strip().removesuffix(" UTC")
-    if re.fullmatch(r"[0-9]{13}", text):
-        return int(text) / 1000
-    if found := re.fullmatch(r"([0-9]{1,2})\.([0-9]{1,2})\.([0-9]{4})( .*)?", text):
-        text = f"{found[3]}-{found[2]:0>2}-{found[1]:0>2}{found[4] or ''}"
-    elif re.match(r"[0-9]{1,2}[/-][0-9]{1,2}[/-]", text):
-        raise ValueError(f"{excerpt(text)} may be day first or month first; write it as 2026-01-31T14:00:00Z")
-    elif re.fullmatch(r"[3-6][0-9]{4}[.,][0-9]+", text) or text.startswith(("-", "now")):
-        raise ValueError(f"expected a time such as 2026-01-31T14:00:00Z, not {excerpt(text)}")
-    text = re.sub(r" ([0-9]:)", r" 0\1", text.replace("/", "-"))
-    return parse_time(text[:80], datetime.min.replace(tzinfo=UTC)).timestamp()
 
 
 def _grid(members: list[Member], rows: NDArray[np.int32], times: NDArray[np.float64], columns: _Columns) -> Trace:
