@@ -9,7 +9,9 @@ import queue
 import threading
 import time
 import zlib
+from collections import deque
 from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -27,7 +29,22 @@ PASSING_ERRORS = (db.OperationalError, db.InterfaceError, psycopg.OperationalErr
 _FAULTS_OF_THE_BATCH = (db.DataError, db.IntegrityError, psycopg.DataError, psycopg.IntegrityError)
 _FORMAT = 1
 _RETRY_SECONDS = 2
+# A database that is frozen gives no error. After this long, what comes in goes to disk all the same.
+_STALL_SECONDS = 5
+# Compressed, of what a full disk would not take.
+_MAX_MEMORY_BYTES = 128 * 2**20
+_DELIVERIES_PER_FLUSH = 10
 _log = logging.getLogger(__name__)
+
+
+@dataclass(eq=False)
+class _Group:
+    """Its batches are in `items` while they are fresh, and then in `file`, or in `packed` if the disk is full."""
+
+    file: Path
+    items: list[Item] | None = None
+    packed: bytes | None = None
+    size: int = 0
 
 
 class Outbox:
@@ -40,16 +57,23 @@ class Outbox:
         *,
         group_size: int,
         max_bytes: int = MAX_SPOOL_BYTES,
+        release: Callable[[list[Item]], object] = lambda _: None,
     ) -> None:
+        """`release` is told, perhaps twice, of batches of which nobody needs to keep a copy any more."""
         folder.mkdir(parents=True, exist_ok=True, mode=0o700)
         self._folder = folder
-        self._deliver = deliver
+        self._deliver, self._release = deliver, release
         self._group_size = group_size
         self._max_bytes = max_bytes
         self._queue: queue.Queue[Item] = queue.Queue(group_size * 10)
-        self._waiting = sorted(folder.glob("*.json.gz"))
-        self._bytes = sum(file.stat().st_size for file in self._waiting)
+        #: Never held while the database is asked.
+        self._lock = threading.Lock()
+        self._waiting = deque(_Group(file, size=file.stat().st_size) for file in sorted(folder.glob("*.json.gz")))
+        self._next_number = int(self._waiting[-1].file.name.partition(".")[0]) + 1 if self._waiting else 0
+        self._bytes = sum(group.size for group in self._waiting)
+        self._bytes_in_memory = 0
         self._retry_at = 0.0
+        self._flushing_since: float | None = None
         #: Batches given up because the spool was full, or the database would never take them.
         self.dropped = 0
 
@@ -61,50 +85,90 @@ class Outbox:
     def is_idle(self) -> bool:
         return not self._queue.unfinished_tasks and not self._waiting
 
+    @property
+    def has_backlog(self) -> bool:
+        """Whether batches had to be put aside, and are not yet stored."""
+        return self._bytes > 0
+
     def run(self, stop: threading.Event) -> None:
-        while not stop.is_set():
-            if not self.flush():
-                stop.wait(0.5)
-        while not self._queue.empty():
-            self.flush()
+        ended = threading.Event()
+        threading.Thread(target=self._spool_when_stalled, args=(stop, ended), daemon=True).start()
+        try:
+            while not stop.is_set():
+                if not self.flush():
+                    stop.wait(0.5)
+            while not self._queue.empty():
+                self.flush()
+        finally:
+            ended.set()
 
     def flush(self) -> bool:
-        """Deliver or spool one group. True if there is more to do at once."""
+        """Deliver what waits and one new group, and spool what is left. True if there is more to do at once."""
+        self._flushing_since = time.monotonic()
+        with self._lock:
+            was_full = self._take_group() == self._group_size
+        # Counters only make sense in order, so nothing overtakes what is on disk.
+        for _ in range(_DELIVERIES_PER_FLUSH):
+            if not self._waiting or time.monotonic() < self._retry_at or not self._deliver_oldest():
+                break
+        if self._waiting:
+            self._spool_all()
+        self._flushing_since = None
+        return was_full or (bool(self._waiting) and time.monotonic() >= self._retry_at)
+
+    def _spool_when_stalled(self, stop: threading.Event, ended: threading.Event) -> None:
+        while not ended.wait(0.5):
+            since = self._flushing_since
+            # Whoever asked for the stop will not wait long.
+            if since and time.monotonic() - since > (1 if stop.is_set() else _STALL_SECONDS):
+                self._spool_all()
+
+    def _take_group(self) -> int:
         items: list[Item] = []
         with contextlib.suppress(queue.Empty):
             while len(items) < self._group_size:
                 items.append(self._queue.get_nowait())
-        # Counters only make sense in order, so nothing overtakes what is on disk.
-        drained = self._drain()
-        if items and not (drained and self._try(items)):
-            self._spool(items)
+        if items:
+            self._waiting.append(_Group(self._folder / f"{self._next_number:012}.json.gz", items))
+            self._next_number += 1
         for _ in items:
             self._queue.task_done()
-        return len(items) == self._group_size or (bool(self._waiting) and time.monotonic() >= self._retry_at)
+        return len(items)
 
-    def _drain(self) -> bool:
-        for file in self._waiting[:10]:
-            try:
-                items = json.loads(gzip.decompress(file.read_bytes()))["items"]
-            except (OSError, EOFError, ValueError, KeyError, zlib.error) as error:
-                _log.error("cannot read %s, so it is set aside: %s", file, error)
-                with contextlib.suppress(OSError):
-                    file.rename(file.with_suffix(".unreadable"))
-                items = []
-            if items and not self._try(items):
-                return False
-            self._remove_oldest()
-        return not self._waiting
+    def _deliver_oldest(self) -> bool:
+        """Small groups go together, since a transaction for each would take as long as the outage did."""
+        groups: list[_Group] = []
+        items: list[Item] = []
+        with self._lock:
+            for group in self._waiting:
+                groups.append(group)
+                items += group.items or self._unpack(group)
+                if len(items) >= self._group_size:
+                    break
+        if items and not self._try(items):
+            return False
+        self._release(items)
+        with self._lock:
+            while self._waiting and self._waiting[0] in groups:
+                self._remove_oldest()
+        return True
+
+    def _unpack(self, group: _Group) -> list[Item]:
+        try:
+            return list(json.loads(gzip.decompress(group.packed or group.file.read_bytes()))["items"])
+        except (OSError, EOFError, ValueError, KeyError, TypeError, zlib.error) as error:
+            _log.error("cannot read %s, so it is set aside: %s", group.file, error)
+            with contextlib.suppress(OSError):
+                group.file.rename(group.file.with_suffix(".unreadable"))
+            return []
 
     def _try(self, items: list[Item]) -> bool:
-        if time.monotonic() < self._retry_at:
-            return False
         try:
             self._deliver(items)
         except Exception as error:
             # A server that is down, full or read-only, or lacks a grant, will take the same batch later.
             if isinstance(error, db.Error | psycopg.Error) and not isinstance(error, _FAULTS_OF_THE_BATCH):
-                if not self._waiting:
+                if not self.has_backlog:
                     _log.warning("cannot write to the database, so data waits in %s: %s", self._folder, error)
                 db.connection.close()
                 self._retry_at = time.monotonic() + _RETRY_SECONDS
@@ -118,31 +182,57 @@ class Outbox:
                 (self._folder / "refused").write_text(json.dumps(items))
         return True
 
-    def _spool(self, items: list[Item]) -> None:
+    def _spool_all(self) -> None:
+        with self._lock:
+            while self._take_group() == self._group_size:
+                pass
+            fresh = []
+            for group in reversed(self._waiting):
+                if group.items is None:
+                    break
+                fresh.append(group)
+            for group in reversed(fresh):
+                self._spool(group)
+            # The newest data is what the operator needs when the database returns.
+            while len(self._waiting) > 1 and self._bytes > self._max_bytes:
+                self._remove_oldest()
+                self._note_loss("the spool is full")
+            while self._bytes_in_memory > _MAX_MEMORY_BYTES:
+                oldest = next(group for group in self._waiting if group.packed)
+                self._waiting.remove(oldest)
+                self._forget(oldest)
+                self._note_loss(f"{self._folder} cannot be written, and no more is kept in memory")
+
+    def _spool(self, group: _Group) -> None:
+        items, group.items = group.items or [], None
         data = gzip.compress(json.dumps({"format": _FORMAT, "items": items}).encode(), compresslevel=1)
-        # The newest data is what the operator needs when the database returns.
-        while self._waiting and self._bytes + len(data) > self._max_bytes:
-            self._remove_oldest()
-            self._note_loss("the spool is full")
-        number = int(self._waiting[-1].name.partition(".")[0]) + 1 if self._waiting else 0
-        file, partial = self._folder / f"{number:012}.json.gz", self._folder / "partial"
+        group.size = len(data)
+        self._bytes += group.size
+        partial = self._folder / "partial"
         try:
             with partial.open("wb") as stream:
                 stream.write(data)
                 stream.flush()
                 os.fsync(stream.fileno())
-            partial.rename(file)
+            partial.rename(group.file)
         except OSError as error:
-            self._note_loss(f"cannot write to {self._folder}: {error}")
+            if not self._bytes_in_memory:
+                _log.error("cannot write to %s, so data waits in memory: %s", self._folder, error)
+            group.packed = data
+            self._bytes_in_memory += group.size
         else:
-            self._waiting.append(file)
-            self._bytes += len(data)
+            self._release(items)
 
     def _remove_oldest(self) -> None:
-        file = self._waiting.pop(0)
-        with contextlib.suppress(OSError):
-            self._bytes -= file.stat().st_size
-            file.unlink()
+        self._forget(self._waiting.popleft())
+
+    def _forget(self, group: _Group) -> None:
+        self._bytes -= group.size
+        if group.packed:
+            self._bytes_in_memory -= group.size
+        elif group.size:
+            with contextlib.suppress(OSError):
+                group.file.unlink()
 
     def _note_loss(self, reason: str) -> None:
         self.dropped += 1

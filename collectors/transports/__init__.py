@@ -12,6 +12,10 @@ class DeadlineExceeded(CollectionError):
     pass
 
 
+class ReplyTooLarge(CollectionError):
+    pass
+
+
 class RefusedRequest(CollectionError):
     """A web server answered, but with an error."""
 
@@ -44,4 +48,4 @@ class Shell(Protocol):
 
 def check_size(size: int) -> None:
     if size > MAX_REPLY_BYTES:
-        raise CollectionError(f"the reply passed the limit of {MAX_REPLY_BYTES // 2**20} MiB")
+        raise ReplyTooLarge(f"the reply passed the limit of {MAX_REPLY_BYTES // 2**20} MiB")

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from collectors.records import CollectionError
-from collectors.transports import DeadlineExceeded, RefusedRequest
+from collectors.transports import DeadlineExceeded, RefusedRequest, ReplyTooLarge
 
 #: A controller that has not taken the connection by now is away, not busy.
 CONNECT_SECONDS = 5
@@ -19,7 +19,8 @@ _Reply = TypeVar("_Reply")
 
 def is_struggling(error: CollectionError) -> bool:
     """True if the controller is there, but has more to do than it can."""
-    return isinstance(error, DeadlineExceeded) or (isinstance(error, RefusedRequest) and error.status in (429, 503))
+    is_busy = isinstance(error, RefusedRequest) and error.status in (429, 503)
+    return is_busy or isinstance(error, DeadlineExceeded | ReplyTooLarge)
 
 
 class Pair:

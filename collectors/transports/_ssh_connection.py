@@ -16,6 +16,7 @@ from collectors.transports import DeadlineExceeded
 from collectors.transports._known_hosts import KnownKeys, known_keys
 from collectors.transports._ssh_config import Endpoint
 from collectors.transports._watchdog import watchdog
+from collectors.transports._wording import in_plain_words
 
 #: What paramiko raises when a connection fails.
 SSH_ERRORS = (paramiko.SSHException, OSError, EOFError)
@@ -49,7 +50,7 @@ class Connection:
         except SSH_ERRORS as error:
             if time.monotonic() >= deadline:
                 raise DeadlineExceeded(f"SSH to {place}: no answer in time") from error
-            raise CollectionError(f"SSH to {place}: {str(error) or 'connection closed'}") from error
+            raise CollectionError(f"SSH to {place}: {in_plain_words(error)}") from error
         finally:
             self._lock.release()
 

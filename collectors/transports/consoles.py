@@ -11,12 +11,13 @@ from urllib.parse import urlsplit
 import paramiko
 
 from collectors.records import CollectionError
-from collectors.text import decode
-from collectors.transports import DeadlineExceeded, RefusedRequest, check_size
+from collectors.transports import DeadlineExceeded, RefusedRequest
 from collectors.transports._pair import CONNECT_SECONDS, LOGIN_REFUSED, Pair
+from collectors.transports._reply import Reply
 from collectors.transports._ssh_config import Endpoint, SshOptions, resolve
 from collectors.transports._ssh_connection import SSH_ERRORS, Connection
 from collectors.transports._watchdog import watchdog
+from collectors.transports._wording import in_plain_words
 
 __all__ = ["S2aConsole", "SshConsole"]
 
@@ -38,7 +39,7 @@ class S2aConsole:
                 connection.sendall(f"{command}@{self._login}@0@0@$".encode())
                 return url, _read_to_end(connection, url, deadline)
         except OSError as error:
-            raise CollectionError(f"{url}: {error}") from error
+            raise CollectionError(f"{url}: {in_plain_words(error)}") from error
 
 
 class SshConsole:
@@ -77,7 +78,7 @@ class SshConsole:
                     channel.close()
         except SSH_ERRORS as error:
             transport.close()
-            raise CollectionError(f"{url}: {str(error) or 'connection closed'}") from error
+            raise CollectionError(f"{url}: {in_plain_words(error)}") from error
 
 
 class _Login(Connection):
@@ -99,12 +100,10 @@ class _Login(Connection):
 
 
 def _read_to_end(stream: socket.socket | paramiko.Channel, url: str, deadline: float) -> str:
-    reply = bytearray()
-    with contextlib.suppress(TimeoutError):
+    with Reply() as reply, contextlib.suppress(TimeoutError):
         while (remaining := deadline - time.monotonic()) > 0:
             stream.settimeout(remaining)
             if not (chunk := stream.recv(2**18)):
-                return decode(bytes(reply))
-            reply += chunk
-            check_size(len(reply))
+                return reply.text()
+            reply.add(chunk)
     raise DeadlineExceeded(f"{url}: no full reply in time")

@@ -4,15 +4,20 @@ import hashlib
 import ssl
 import time
 from collections.abc import Collection, Mapping, Sequence
+from contextvars import ContextVar
 from functools import cache
 from pathlib import Path
 
 import httpx
 
 from collectors.records import CollectionError
-from collectors.text import decode
-from collectors.transports import DeadlineExceeded, RefusedRequest, check_size
+from collectors.transports import DeadlineExceeded, RefusedRequest
 from collectors.transports._pair import CONNECT_SECONDS, Pair
+from collectors.transports._reply import Reply
+from collectors.transports._wording import in_plain_words
+
+#: Of the request that this thread is making.
+_deadline: ContextVar[float] = ContextVar("deadline")
 
 
 class HttpsClient:
@@ -54,17 +59,20 @@ class HttpsClient:
         seconds = max(deadline - time.monotonic(), 0.01)
         timeout = httpx.Timeout(seconds, connect=min(seconds, 2 * CONNECT_SECONDS))
         late = DeadlineExceeded(f"{url}: no full reply in time")
-        body = bytearray()
+        _deadline.set(deadline)
         try:
-            with self._client.stream(method, url, content=content, headers=headers, timeout=timeout) as response:
+            with (
+                self._client.stream(method, url, content=content, headers=headers, timeout=timeout) as response,
+                Reply() as body,
+            ):
                 if response.status_code != httpx.codes.OK:
                     hint = "; check the user and password" if response.status_code == 401 else ""
                     raise RefusedRequest(f"{url}: HTTP {response.status_code}{hint}", response.status_code)
                 for chunk in response.iter_bytes():
-                    body += chunk
-                    check_size(len(body))
+                    body.add(chunk)
                     if time.monotonic() > deadline:
                         raise late
+                return body.text()
         except httpx.ConnectTimeout:
             raise CollectionError(f"{url}: no connection in time") from None
         except httpx.TimeoutException:
@@ -72,11 +80,19 @@ class HttpsClient:
         except (httpx.HTTPError, httpx.InvalidURL) as error:
             is_untrusted = "CERTIFICATE_VERIFY_FAILED" in str(error)
             hint = "; set `ca_file` or `fingerprints` in the site file" if is_untrusted else ""
-            raise CollectionError(f"{url}: {str(error) or type(error).__name__}{hint}") from error
-        return decode(bytes(body))
+            raise CollectionError(f"{url}: {in_plain_words(error)}{hint}") from error
 
     def close(self) -> None:
         self._client.close()
+
+
+class _Socket(ssl.SSLSocket):
+    def recv(self, buflen: int = 1024, flags: int = 0) -> bytes:
+        """httpx times each read by itself, so headers that trickle in would hold a request for ever."""
+        if (remaining := _deadline.get() - time.monotonic()) <= 0:
+            raise TimeoutError
+        self.settimeout(remaining)
+        return super().recv(buflen, flags)
 
 
 @cache
@@ -84,12 +100,13 @@ def _tls_context(ca_file: Path | None) -> ssl.SSLContext:
     context = ssl.create_default_context(cafile=ca_file)
     # Python 3.13 turns on checks of form that the self-signed certificates of controllers fail.
     context.verify_flags &= ~ssl.VERIFY_X509_STRICT
+    context.sslsocket_class = _Socket
     return context
 
 
 @cache
 def _pinned_context(fingerprints: frozenset[str]) -> ssl.SSLContext:
-    class PinnedSocket(ssl.SSLSocket):
+    class PinnedSocket(_Socket):
         def do_handshake(self, block: bool = False) -> None:
             """The pin is checked as part of the handshake, so that the password goes to no other."""
             super().do_handshake(block)

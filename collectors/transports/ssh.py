@@ -9,13 +9,17 @@ import time
 import paramiko
 
 from collectors.records import CollectionError
-from collectors.text import decode
-from collectors.transports import CommandResult, DeadlineExceeded, check_size
+from collectors.transports import CommandResult, DeadlineExceeded
+from collectors.transports._reply import Reply
 from collectors.transports._ssh_config import SshOptions, resolve
 from collectors.transports._ssh_connection import SSH_ERRORS, Connection
 from collectors.transports._watchdog import watchdog
+from collectors.transports._wording import in_plain_words
 
 __all__ = ["SshOptions", "SshShell"]
+
+# What a server may send ahead of the reader, and so what a flood holds in each channel.
+_WINDOW_BYTES = 2**19
 
 # paramiko logs a traceback for each failed connection. The failure is reported as the source's health.
 logging.getLogger("paramiko").setLevel(logging.CRITICAL)
@@ -38,18 +42,19 @@ class SshShell:
         channel = None
         try:
             with watchdog(deadline, transport.close):
-                channel = transport.open_session(timeout=timeout)
+                channel = transport.open_session(window_size=_WINDOW_BYTES, timeout=timeout)
                 # The account's login shell may be csh.
                 channel.exec_command(f"sh -c {shlex.quote(script)}")
             # From here a slow command costs only its channel, and the host's other sources go on.
-            return _read_result(channel, deadline)
+            with Reply() as stdout, Reply() as stderr:
+                return _read_result(channel, stdout, stderr, deadline)
         except SSH_ERRORS as error:
             if isinstance(error, TimeoutError) or time.monotonic() >= deadline:
                 raise DeadlineExceeded(f"the command did not end within {timeout:g} s") from error
             if not isinstance(error, paramiko.SSHException):
                 # The socket is broken, though paramiko's thread may not have noticed yet.
                 transport.close()
-            raise CollectionError(f"SSH to {self._host}: {str(error) or 'connection closed'}") from error
+            raise CollectionError(f"SSH to {self._host}: {in_plain_words(error)}") from error
         finally:
             if channel:
                 with contextlib.suppress(*SSH_ERRORS):
@@ -60,8 +65,7 @@ class SshShell:
             self._connection.close()
 
 
-def _read_result(channel: paramiko.Channel, deadline: float) -> CommandResult:
-    stdout, stderr = bytearray(), bytearray()
+def _read_result(channel: paramiko.Channel, stdout: Reply, stderr: Reply, deadline: float) -> CommandResult:
     ended = False
     while not ended:
         remaining = deadline - time.monotonic()
@@ -71,14 +75,12 @@ def _read_result(channel: paramiko.Channel, deadline: float) -> CommandResult:
         channel.settimeout(min(remaining, 0.5))
         with contextlib.suppress(TimeoutError):
             chunk = channel.recv(2**18)
-            stdout += chunk
+            stdout.add(chunk)
             ended = not chunk
         while channel.recv_stderr_ready():
-            stderr += channel.recv_stderr(2**18)
-            check_size(len(stderr))
-        check_size(len(stdout))
+            stderr.add(channel.recv_stderr(2**18))
     if not channel.status_event.wait(max(deadline - time.monotonic(), 0)):
         raise TimeoutError
     if channel.exit_status == -1:
         raise CollectionError("the command was cut off before its end")
-    return CommandResult(decode(bytes(stdout)), decode(bytes(stderr)), channel.exit_status)
+    return CommandResult(stdout.text(), stderr.text(), channel.exit_status)

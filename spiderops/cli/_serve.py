@@ -31,6 +31,10 @@ def serve(arguments: Namespace) -> int:
     os.environ.setdefault("SPIDEROPS_ALLOWED_HOSTS", f"localhost,127.0.0.1,[::1],{arguments.listen}")
     allow_many_files()
     set_up_django(state)
+    if arguments.part in ("poller", "receiver", "worker") and site.receivers:
+        from spiderops.alerts._sentinel import stand_watch
+
+        stand_watch(site, state.path / "sentinel")
     if arguments.part == "poller":
         _poller(site, state)
     elif arguments.part == "receiver":
@@ -88,7 +92,7 @@ def _celery(part: str) -> None:
         # The tasks mostly wait for PostgreSQL, so threads do, and a long rollup never holds up correlation.
         "worker": ["--pool=threads", "--concurrency=6", "--without-gossip", "--without-mingle"],
         # The schedule is in the code, so beat needs no file of its own.
-        "beat": ["--scheduler=celery.beat.Scheduler"],
+        "beat": ["--scheduler=spiderops.stack._beat:Scheduler"],
     }
     app.start(["--quiet", part, *options[part]])
 

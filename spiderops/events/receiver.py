@@ -16,6 +16,7 @@ from django import db
 from collectors.logs import MAX_LINE_BYTES, Deframer
 from collectors.text import decode
 from spiderops.events._follow import Follower
+from spiderops.events._journal import Journal
 from spiderops.events.store import Lines, LineStore
 from spiderops.inventory.models import Heartbeat
 from spiderops.site import Site
@@ -36,8 +37,8 @@ class Receiver(asyncio.DatagramProtocol):
         self._follower = Follower(site.syslog.follow, socket.gethostname(), LineStore(site))
         self._has_files, self._files_read_at = bool(site.syslog.follow), 0.0
         self._stored_until = 0.0
-        self._outbox = Outbox(folder, self._deliver, group_size=5)
-        self._lines: list[tuple[str, str]] = []
+        self._journal = Journal(folder)
+        self._outbox = Outbox(folder, self._deliver, group_size=5, release=self._journal.release)
         self._refused = 0
         self._is_allowed = lru_cache(maxsize=65536)(self._in_allowed_network)
 
@@ -60,7 +61,11 @@ class Receiver(asyncio.DatagramProtocol):
             self._add(address[0], [data[:MAX_LINE_BYTES]])
 
     async def _serve(self, stop: threading.Event) -> None:
+        left_behind = self._journal.left_behind()
         server = await asyncio.start_server(self._read_stream, *self._address, backlog=1024)
+        # Only with the port is it sure that no other receiver is still writing these.
+        for batch in left_behind:
+            self._outbox.put(batch.to_json())
         udp, _ = await asyncio.get_running_loop().create_datagram_endpoint(lambda: self, self._address)
         udp.get_extra_info("socket").setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 8 * 2**20)
         threading.Thread(target=self._keep_beating, args=(stop,), daemon=True).start()
@@ -93,14 +98,13 @@ class Receiver(asyncio.DatagramProtocol):
         return allowed
 
     def _add(self, sender: str, messages: list[bytes]) -> None:
-        self._lines += [(sender, decode(message).rstrip()) for message in messages]
-        if len(self._lines) >= _LINES_PER_BATCH:
+        self._journal.add(sender, [decode(message).rstrip() for message in messages])
+        if len(self._journal) >= _LINES_PER_BATCH:
             self._flush()
 
     def _flush(self) -> None:
-        if self._lines:
-            self._outbox.put(Lines(received_at=time.time(), lines=self._lines).to_json())
-            self._lines = []
+        if len(self._journal):
+            self._outbox.put(self._journal.take().to_json())
 
     def _deliver(self, items: list[Item]) -> None:
         for item in items:

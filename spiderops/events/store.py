@@ -61,9 +61,17 @@ class LineStore:
         self._clocks = Clocks(_last_trusted)
         self._reader: Reader | None = None
 
-    @transaction.atomic
     def store(self, batch: Lines) -> None:
         """A batch that is already stored is left out."""
+        try:
+            self._store(batch)
+        except Exception:
+            # The batch will come again, and its hosts' clocks would then seem to have run backwards.
+            self._clocks = Clocks(_last_trusted)
+            raise
+
+    @transaction.atomic
+    def _store(self, batch: Lines) -> None:
         if LineBatch.objects.filter(id=batch.id).exists():
             return
         self._reader = self._reader or Reader(self._headers, self._catalogue, stored_templates())

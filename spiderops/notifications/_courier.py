@@ -49,6 +49,10 @@ def _serve(site: Site, receiver: Receiver) -> None:
 
 def deliver_due(site: Site, receiver: Receiver) -> None:
     """Send what is due. It stops at a failure, so that a long queue does not hammer a receiver that is down."""
+    now = timezone.now()
+    # What was stored before the clock was set back must not wait for that time to come again.
+    pending = Notification.objects.filter(receiver=receiver.name, status=_Status.PENDING)
+    pending.filter(created_at__gt=now + timedelta(seconds=_LONGEST_BACKOFF_SECONDS)).update(created_at=now, due_at=now)
     while _deliver_next(site, receiver):
         pass
     if receiver.type == "alertmanager":

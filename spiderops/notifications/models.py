@@ -54,6 +54,15 @@ class Notification(models.Model):
         return Message(**{each.name: self.content[each.name] for each in fields(Message) if each.name in self.content})
 
 
+class NextOutage(models.Model):
+    """The key of the next alert that is sent without the database. It is agreed on while that still works."""
+
+    rule = models.TextField(primary_key=True)
+    key = models.TextField()
+    #: Written at every look, since a database that is full or read-only still answers questions.
+    checked_at = models.DateTimeField()
+
+
 class ReceiverState(models.Model):
     """What holds for a receiver as a whole."""
 

@@ -2,8 +2,10 @@
 
 import hashlib
 from collections.abc import Sequence
+from datetime import timedelta
 
 from django.db import transaction
+from django.db.models.functions import Now
 from django.utils import timezone
 
 from spiderops.inventory.discovery import Discovery
@@ -48,20 +50,22 @@ def register(polls: Sequence[Poll]) -> None:
 
 
 @transaction.atomic
-def rebalance(poller: str, *, may_take_over: bool = True) -> set[str]:
+def rebalance(poller: str, *, may_take_over: bool = True, may_release: bool = True) -> set[str]:
     """Give up and take leases until this poller has its share, and return the nodes that it holds.
 
     A node's sources stay together, so that they share one connection.
     """
     lock("leases")
-    alive = {poller, *Heartbeat.alive(LEASE_SECONDS).filter(part="poller").values_list("instance", flat=True)}
+    # One from the future is from before the clock was set back. A poller that lives has beaten again since.
+    beats = Heartbeat.alive(LEASE_SECONDS).filter(part="poller", seen_at__lt=Now() + timedelta(seconds=LEASE_SECONDS))
+    alive = {poller, *beats.values_list("instance", flat=True)}
     polled = Source.objects.filter(mode="polled").exclude(poller=Source.PUSHED)
     held, take, release = set[str](), set[str](), set[str]()
     for node, holder in polled.values_list("node", "poller").distinct():
         is_share = max(alive, key=lambda each: hashlib.sha1(f"{each} {node}".encode()).digest()) == poller
         is_free = not holder or (may_take_over and holder not in alive)
         if holder == poller:
-            (held if is_share else release).add(node)
+            (held if is_share or not may_release else release).add(node)
         elif is_share and is_free:
             take.add(node)
     for nodes, holder in ((release, ""), (take, poller)):

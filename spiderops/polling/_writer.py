@@ -33,7 +33,7 @@ class WriterProcess:
             self._send(items)
             assert self._process.stdout
             error = pickle.load(self._process.stdout)
-        except (OSError, EOFError) as failure:
+        except (OSError, EOFError, pickle.UnpicklingError) as failure:
             self.close()
             # Like a lost connection: the batches wait, and any that were stored are known by their ids.
             raise db.OperationalError(f"the writer process ended: {failure}") from failure
@@ -57,8 +57,7 @@ def _serve() -> None:
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.SIG_IGN)
     django.setup()
-    from spiderops.polling.batch import Batch
-    from spiderops.polling.commit import commit
+    from spiderops.polling._clock_steps import commit_polls
 
     gc.freeze()
     gc.set_threshold(200_000, 20, 20)
@@ -68,7 +67,7 @@ def _serve() -> None:
         while True:
             items, reply = pickle.load(sys.stdin.buffer), None
             try:
-                commit([Batch.from_json(item) for item in items], poller=poller)
+                commit_polls(items, poller)
             except Exception as error:
                 db.connection.close()
                 reply = error

@@ -1,11 +1,15 @@
 """The long-running poller."""
 
+import contextlib
 import fcntl
 import logging
+import shutil
+import socket
 import threading
 import time
 import uuid
 import zlib
+from dataclasses import replace
 from pathlib import Path
 
 from django import db
@@ -13,16 +17,17 @@ from django.db.models import Max
 from django.utils import timezone
 
 from collectors.reachability import Pinger
-from collectors.records import CollectionError
+from collectors.records import CollectionError, Report
 from collectors.sources import backed_off
+from collectors.transports import ReplyTooLarge
 from spiderops.inventory.models import Heartbeat, Pause
 from spiderops.polling import _leases
+from spiderops.polling._clock_steps import SET_BACK, StepWatch, commit_polls
 from spiderops.polling._pacing import pace
 from spiderops.polling._plan import plan
 from spiderops.polling._poll import Poll
 from spiderops.polling._writer import WriterProcess
 from spiderops.polling.batch import Batch
-from spiderops.polling.commit import commit
 from spiderops.site import Site
 from spiderops.spool import PASSING_ERRORS, Item, Outbox
 
@@ -31,7 +36,8 @@ __all__ = ["Poller"]
 # Logging in is the costly part of SSH, for both ends.
 _FIRST_POLLS_PER_SECOND = 50
 _READY_AT_LATEST_SECONDS = 10
-_LOOK_AGAIN_SECONDS = 10
+_LOOK_AGAIN_SECONDS = 5
+_LONGEST_REST_SECONDS = 300
 # With fewer, a second process is not worth its memory and its start.
 _MANY_POLLS = 500
 _log = logging.getLogger(__name__)
@@ -42,6 +48,7 @@ class Poller:
 
     def __init__(self, site: Site, folder: Path) -> None:
         """`folder` holds the spool and this poller's name. Each poller needs its own."""
+        self._folder = folder
         self._outbox = Outbox(folder, self._deliver, group_size=500)
         # The name outlives the process, so that after a restart it has its leases and may replay its spool.
         self._name_file = (folder / "name").open("a+")
@@ -58,7 +65,7 @@ class Poller:
         self._polls = sorted((poll for poll in self._planned if not poll.pushed), key=lambda poll: poll.interval)
         self._writer = WriterProcess(self.name) if len(self._polls) > _MANY_POLLS else None
         self._with_heavy_sources = {poll.node for poll in self._polls if poll.heavy}
-        #: From when to when no poller ran before this one. Nodes that push may have had nobody to push to.
+        #: From when to when SpiderOps was last away, or its database. Nodes that push had nobody to push to.
         self._outage: list[float] | None = None
         self._paused: set[str] = set()
         self._recovering: set[str] = set()
@@ -66,10 +73,16 @@ class Poller:
         #: The node and collector of each source of which a poll is in the database.
         self._stored: set[tuple[str, str]] = set()
         self._registered = self._ready = False
+        #: When its last heartbeat was stored.
+        self._beaten_at: float | None = None
+        self._take_over_from = 0.0
 
     def run(self, stop: threading.Event) -> None:
+        if self._outbox.has_backlog:
+            # The others may be starting with one too.
+            self._wait_for_the_others()
         try:
-            self._renew(may_take_over=True)
+            self._renew()
         except PASSING_ERRORS:
             # Without the database, poll everything. What belongs to another poller is fenced off later.
             db.connection.close()
@@ -86,22 +99,35 @@ class Poller:
         if self._writer:
             self._writer.commit(items)
         else:
-            commit([Batch.from_json(item) for item in items], poller=self.name)
+            commit_polls(items, self.name)
         self._stored.update((item["node"], item["collector"]) for item in items)
 
-    def _renew(self, *, may_take_over: bool) -> None:
+    def _renew(self) -> None:
         if not self._registered:
             _leases.register(self._planned)
             last_seen = Heartbeat.objects.filter(part="poller").aggregate(last=Max("seen_at"))["last"]
             self._outage = [last_seen.timestamp(), time.time()] if last_seen else None
             self._registered = True
         details = {"ready": self._ready, "dropped": self._outbox.dropped, "ping_trouble": self._pinger.trouble}
+        with contextlib.suppress(OSError):
+            details |= {"host": socket.gethostname(), "free_bytes": shutil.disk_usage(self._folder).free}
         Heartbeat.beat("poller", self.name, outage=self._outage, **details)
+        before, self._beaten_at = self._beaten_at, time.time()
+        if before and abs(self._beaten_at - before) > _leases.LEASE_SECONDS - _leases.RENEW_SECONDS:
+            # The database was away or frozen, or the clock has jumped. So the others' heartbeats look old too.
+            self._outage = [min(before, self._beaten_at), self._beaten_at]
+            self._wait_for_the_others()
         now = timezone.now()
         self._paused = set(Pause.current(now).values_list("node", flat=True))
-        held = _leases.rebalance(self.name, may_take_over=may_take_over)
+        # What waits in the spool is stored only under its lease.
+        held = _leases.rebalance(
+            self.name, may_take_over=time.monotonic() >= self._take_over_from, may_release=not self._outbox.has_backlog
+        )
         self._recovering = pace((held & self._with_heavy_sources) - self._paused, now)
         self._held = held
+
+    def _wait_for_the_others(self) -> None:
+        self._take_over_from = time.monotonic() + _leases.RENEW_SECONDS + _leases.LEASE_SECONDS
 
     def _may_poll(self, poll: Poll) -> bool:
         is_deferred = poll.heavy and poll.node in self._recovering
@@ -109,7 +135,6 @@ class Poller:
 
     def _keep_leases(self, stop: threading.Event) -> None:
         started = time.monotonic()
-        take_over_from = started
         while not stop.wait(_leases.RENEW_SECONDS if self._ready else 0.5):
             all_stored = all(
                 (poll.node, poll.collector) in self._stored for poll in self._polls if self._may_poll(poll)
@@ -117,22 +142,24 @@ class Poller:
             waited_enough = time.monotonic() - started > _READY_AT_LATEST_SECONDS
             self._ready = self._ready or waited_enough or all_stored
             try:
-                self._renew(may_take_over=time.monotonic() >= take_over_from)
+                self._renew()
             except Exception as error:
                 _log.warning("cannot renew leases: %s", error, exc_info=not isinstance(error, PASSING_ERRORS))
                 db.connection.close()
                 # Keep polling. When the database returns every heartbeat will look old, so wait for the others.
-                take_over_from = time.monotonic() + _leases.RENEW_SECONDS + _leases.LEASE_SECONDS
+                self._wait_for_the_others()
         db.connection.close()
 
     def _repeat(self, poll: Poll, delay: float, stop: threading.Event) -> None:
         # A fixed phase spreads the load, and keeps each poll clear of the edges of a chart's steps.
         phase = (0.05 + 0.8 * zlib.crc32(f"{poll.node} {poll.collector}".encode()) / 2**32) * poll.interval
-        last_error = ""
+        last_error, steps = "", StepWatch()
+        poll = replace(poll, collect=_RestAfterFloods(poll))
         while not stop.is_set():
             # Not `stop.wait`: a thousand threads would queue for the event's one lock.
             time.sleep(delay)
             if stop.is_set() or not self._may_poll(poll):
+                steps.set_back()
                 # An hourly source must not stay stale for an hour after a pause or a takeover.
                 delay = _next_turn(min(poll.interval, _LOOK_AGAIN_SECONDS), phase)
                 continue
@@ -140,9 +167,31 @@ class Poller:
             if batch.error != last_error:
                 _log.warning("%s/%s: %s", poll.node, poll.collector, batch.error or "answers again")
             last_error = batch.error
-            self._outbox.put(batch.to_json())
+            step = steps.set_back()
+            self._outbox.put(batch.to_json() | ({SET_BACK: step} if step else {}))
             paced = backed_off(poll.interval, batch.duration_seconds) if poll.heavy else poll.interval
             delay = paced if paced > poll.interval else _next_turn(poll.interval, phase)
+
+
+class _RestAfterFloods:
+    """Reading output without end at every turn would take the processor from the other sources."""
+
+    def __init__(self, poll: Poll) -> None:
+        self._poll = poll
+        self._floods, self._complaint, self._rest_until = 0, "", 0.0
+
+    def __call__(self) -> Report:
+        if time.monotonic() < self._rest_until:
+            raise CollectionError(f"{self._complaint}, so it is asked less often")
+        floods, self._floods = self._floods, 0
+        try:
+            return self._poll.collect()
+        except ReplyTooLarge as error:
+            self._floods, self._complaint = floods + 1, str(error)
+            # Not the first time: an honest reply may have been the largest among floods.
+            rest = min(self._poll.interval * 4 ** min(floods, 10), _LONGEST_REST_SECONDS) if floods else 0
+            self._rest_until = time.monotonic() + rest
+            raise
 
 
 def _next_turn(interval: float, phase: float) -> float:

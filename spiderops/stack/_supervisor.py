@@ -98,7 +98,9 @@ class Supervisor(contextlib.ExitStack):
                 preexec_fn=lambda: _libc.prctl(_PR_SET_PDEATHSIG, int(child.stop_signal)),
                 **child.options,
             )
-        (self._logs / f"{child.name}.pid").write_text(f"{child.process.pid}\n")
+        # A full disk must not end the supervisor, and with it the parts that could page about it.
+        with contextlib.suppress(OSError):
+            (self._logs / f"{child.name}.pid").write_text(f"{child.process.pid}\n")
         child.started_at, child.restart_at = time.monotonic(), None
 
     def _tend(self) -> None:
@@ -108,20 +110,33 @@ class Supervisor(contextlib.ExitStack):
             self._trim_log(child)
             if child.restart_at is not None:
                 if now >= child.restart_at:
-                    self._launch(child)
+                    self._relaunch(child)
             elif not child.is_done and child.process.poll() is not None:
                 if child.is_done:
-                    self.say(f"{child.name} is done")
+                    self._remark(f"{child.name} is done")
                     continue
                 _kill_group(child.process)
                 child.quick_deaths = child.quick_deaths + 1 if now - child.started_at < 30 else 0
-                child.restart_at = now + min(2**child.quick_deaths / 2, _LONGEST_PAUSE_SECONDS)
-                self.say(f"{child.name} ended with status {child.process.returncode}; starting it again")
+                child.restart_at = now + _pause(child)
+                self._remark(f"{child.name} ended with status {child.process.returncode}; starting it again")
+
+    def _relaunch(self, child: Child) -> None:
+        try:
+            self._launch(child)
+        except OSError as error:
+            child.quick_deaths += 1
+            child.restart_at = time.monotonic() + _pause(child)
+            self._remark(f"cannot start {child.name}: {error}; trying again")
+
+    def _remark(self, text: str) -> None:
+        with contextlib.suppress(OSError):
+            self.say(text)
 
     def _trim_log(self, child: Child) -> None:
         with contextlib.suppress(OSError):
             if self._log(child).stat().st_size > _MAX_LOG_BYTES:
-                self._log(child).with_suffix(".log.1").write_bytes(self._log(child).read_bytes())
+                with contextlib.suppress(OSError):
+                    self._log(child).with_suffix(".log.1").write_bytes(self._log(child).read_bytes())
                 os.truncate(self._log(child), 0)
 
     def _stop(self, children: list[Child], patience: float) -> None:
@@ -136,6 +151,11 @@ class Supervisor(contextlib.ExitStack):
             process.wait()
         for child in children:
             (self._logs / f"{child.name}.pid").unlink(missing_ok=True)
+
+
+def _pause(child: Child) -> float:
+    # Without the inner limit, a night of failing would overflow a float.
+    return min(2.0 ** min(child.quick_deaths, 10) / 2, _LONGEST_PAUSE_SECONDS)
 
 
 def _kill_group(process: subprocess.Popen[bytes]) -> None:

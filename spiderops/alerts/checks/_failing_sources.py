@@ -136,7 +136,15 @@ def _why_waiting(node: _Node, source: Source, now: datetime) -> str:
         began, ended = node.outage
         if not source.is_stale(began) and (now - ended).total_seconds() < _grace(node):
             return "has pushed nothing since SpiderOps was away"
-    return "" if source.error or source.is_pushed else f"{_silence(source, now)}, and is not polled"
+    if source.is_pushed or (source.error and not _is_old_news(source, now)):
+        return ""
+    return f"{_silence(source, now)}, and is not polled"
+
+
+def _is_old_news(source: Source, now: datetime) -> bool:
+    """It had missed a poll or two when the news of it ended. The next may wait in a spool, and say that all is well."""
+    attempt = source.last_attempt or now
+    return not source.is_stale(attempt) and (now - attempt).total_seconds() > source.stale_after_seconds
 
 
 def _grace(node: _Node) -> float:
@@ -181,7 +189,7 @@ def _failed_with_node(node: _Node, failing: list[Source]) -> list[Source]:
 def _whole_node_problem(node: _Node, failing: list[Source], latest: list[Source], now: datetime) -> Problem:
     stale = [source for source in latest if source.is_stale(now)]
     first = max(stale or latest, key=lambda source: source.last_success or _NEVER)
-    reach = _REACH.get(_reach(node, failing))
+    reach = None if _has_other_key(failing) else _REACH.get(_reach(node, failing))
     text = f"{node.name} ({_named(failing)}) {_silence(first, now)}{f', and {reach}' if reach else ''}: {_cause(first)}"
     problem = SOURCE_DOWN.problem(
         "critical" if stale else "warning", text, node.component_id, advice=_down_advice(node, failing)
@@ -194,11 +202,19 @@ def _down_advice(node: _Node, failing: list[Source]) -> str:
     answers_ping, answers_ssh = _reach(node, failing)
     if failing[0].is_pushed:
         return f"Check that {node.name} is up, and that its push timer runs and can reach SpiderOps."
+    if _has_other_key(failing):
+        return (
+            f"If {node.name} was reinstalled, check its new key on its console. If not, something else has its address."
+        )
     if answers_ssh:
         return SOURCE_FAILING.advice.replace("NODE", node.name)
     if answers_ping:
         return f"Its kernel is up: check its sshd, load and console. `spiderops doctor {node.name}` tries it again."
     return SOURCE_DOWN.advice.replace("NODE", node.name)
+
+
+def _has_other_key(failing: list[Source]) -> bool:
+    return any(source.error.startswith("the host key of") for source in failing)
 
 
 def _blinds(node: _Node, source: Source) -> bool:
@@ -212,8 +228,8 @@ def _named(sources: list[Source]) -> str:
 
 
 def _silence(source: Source, now: datetime) -> str:
-    if not source.is_stale(now):
-        return "failed its last poll"
+    if source.last_success and not source.is_stale(now):
+        return f"stopped answering {ago(source.last_success, now)}"
     return f"last answered {ago(source.last_success, now)}" if source.last_success else "has never answered"
 
 

@@ -7,6 +7,7 @@ from django.db.models import DurationField, ExpressionWrapper, F
 
 from collectors.reachability import REACHABILITY
 from spiderops.alerts._covering import covered_problems
+from spiderops.alerts._sentinel import ALERTING_STOPPED, DATABASE_DOWN
 from spiderops.alerts.checks._failing_sources import SOURCE_DOWN, SOURCE_FAILING, SOURCE_FLAWED, source_problems
 from spiderops.alerts.results import Problem, Result
 from spiderops.alerts.rules import Check, Context, Rule
@@ -36,6 +37,13 @@ DROPPED_DATA = Rule(
     urgency="ticket",
     meaning="A spool was full, or the database refused a batch.",
     advice="See the part's log in the state folder.",
+)
+DISK_FULL = Rule(
+    name="spiderops-disk-full",
+    urgency="page",
+    meaning="The disk of a poller's state folder is nearly full. The spool needs it, and so does a private database.",
+    advice="Make room on it, or shorten `[retention]` in the site file.",
+    hold=60,
 )
 CANNOT_SEE = Rule(
     name="cannot-see",
@@ -72,6 +80,7 @@ CHECK_FAILED = Rule(
 )
 
 _LEAST_SILENT_NODES = 3
+_LEAST_FREE_BYTES = 2**30
 
 
 def check_sources(context: Context) -> Result:
@@ -127,6 +136,10 @@ def check_own_parts(context: Context) -> Result:
         if beat.part == "nagios" and beat.details.get("error"):
             text = f"results do not reach {beat.instance}: {beat.details['error']}"
             problems.append(PASSIVE_RESULTS.problem("warning", text, part=beat.instance))
+        if (free := beat.details.get("free_bytes", _LEAST_FREE_BYTES)) < _LEAST_FREE_BYTES:
+            host = beat.details.get("host", "")
+            text = f"the disk of SpiderOps' state folder on {host} has {free / 2**20:.0f} MiB left"
+            problems.append(DISK_FULL.problem("critical", text, part=host))
         for path, reason in beat.details.get("unreadable", {}).items():
             problems.append(LOG_UNREADABLE.problem("warning", f"cannot follow {path}: {reason}", part=path))
     return Result("SpiderOps processes", len(Heartbeat.PARTS), problems)
@@ -137,6 +150,10 @@ CHECKS = (
     Check(
         "spiderops",
         check_own_parts,
-        (PART_DOWN, DROPPED_DATA, UNDELIVERED, PASSIVE_RESULTS, LOG_UNREADABLE, CHECK_FAILED),
+        (
+            *(PART_DOWN, DROPPED_DATA, DISK_FULL, UNDELIVERED, PASSIVE_RESULTS, LOG_UNREADABLE, CHECK_FAILED),
+            # The sentinel raises these. Here they become known to routes and overrides.
+            *(DATABASE_DOWN, ALERTING_STOPPED),
+        ),
     ),
 )
