@@ -31,6 +31,7 @@ _FORMAT = 1
 _RETRY_SECONDS = 2
 # A database that is frozen gives no error. After this long, what comes in goes to disk all the same.
 _STALL_SECONDS = 5
+_HANG_SECONDS = 30
 # Compressed, of what a full disk would not take.
 _MAX_MEMORY_BYTES = 128 * 2**20
 _DELIVERIES_PER_FLUSH = 10
@@ -74,6 +75,8 @@ class Outbox:
         self._bytes_in_memory = 0
         self._retry_at = 0.0
         self._flushing_since: float | None = None
+        self._delivering_since: float | None = None
+        self._refusal = ""
         #: Batches given up because the spool was full, or the database would never take them.
         self.dropped = 0
 
@@ -89,6 +92,12 @@ class Outbox:
     def has_backlog(self) -> bool:
         """Whether batches had to be put aside, and are not yet stored."""
         return self._bytes > 0
+
+    @property
+    def trouble(self) -> str:
+        """Why nothing is being stored. Empty if the last delivery worked."""
+        since = self._delivering_since
+        return "a write does not end" if since and time.monotonic() - since > _HANG_SECONDS else self._refusal
 
     def run(self, stop: threading.Event) -> None:
         ended = threading.Event()
@@ -145,8 +154,12 @@ class Outbox:
                 items += group.items or self._unpack(group)
                 if len(items) >= self._group_size:
                     break
-        if items and not self._try(items):
+        self._delivering_since = time.monotonic()
+        is_done = not items or self._try(items)
+        self._delivering_since = None
+        if not is_done:
             return False
+        self._refusal = ""
         self._release(items)
         with self._lock:
             while self._waiting and self._waiting[0] in groups:
@@ -170,6 +183,7 @@ class Outbox:
             if isinstance(error, db.Error | psycopg.Error) and not isinstance(error, _FAULTS_OF_THE_BATCH):
                 if not self.has_backlog:
                     _log.warning("cannot write to the database, so data waits in %s: %s", self._folder, error)
+                self._refusal = str(error).strip().partition("\n")[0] or type(error).__name__
                 db.connection.close()
                 self._retry_at = time.monotonic() + _RETRY_SECONDS
                 return False

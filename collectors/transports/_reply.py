@@ -7,7 +7,7 @@ from collectors.text import decode
 from collectors.transports import ReplyTooLarge, check_size
 
 # Hundreds of servers may send without end at once.
-_MAX_BYTES_OF_ALL = 512 * 2**20
+_MAX_BYTES_OF_ALL = 256 * 2**20
 
 
 class Reply:

@@ -42,6 +42,7 @@ ALERTING_STOPPED = Rule(
 )
 
 _SUBJECT = "SpiderOps"
+_LEAST_HOLD_SECONDS = 3 * LOOK_SECONDS
 # A database that starts and fails again is one alert.
 _CALM_SECONDS = 30
 # The file is written in place and never grows, so that it can be on a full disk.
@@ -85,10 +86,12 @@ class _Sentinel:
             time.sleep(LOOK_SECONDS / 2)
 
     def _judge(self, signs: VitalSigns) -> None:
-        now = time.monotonic()
-        silence = now - signs.written_at
-        is_writable = signs.has_written and not signs.database_error and silence < 5 * LOOK_SECONDS
-        if self._begins(DATABASE_DOWN, signs, silence, is_well=is_writable):
+        silence = time.monotonic() - signs.written_at
+        is_writable = signs.has_written and not signs.database_error and silence < _LEAST_HOLD_SECONDS
+        self._end_if_calm(DATABASE_DOWN, signs, signs.written_at if is_writable else None)
+        is_evaluated = signs.unevaluated_seconds < self._hold(ALERTING_STOPPED)
+        self._end_if_calm(ALERTING_STOPPED, signs, signs.evaluated_at if is_evaluated else None)
+        if self._is_due(DATABASE_DOWN, silence):
             cause = signs.database_error or "PostgreSQL does not answer"
             self._raise(
                 DATABASE_DOWN,
@@ -98,9 +101,7 @@ class _Sentinel:
                 "No fault is paged until it is back. Polls and log lines wait in the spool.",
                 DATABASE_DOWN.advice,
             )
-        # On a large site, evaluations may be a quarter of a minute apart.
-        is_evaluated = signs.evaluated_at is not None and now - signs.evaluated_at < self._hold(ALERTING_STOPPED) / 2
-        if self._begins(ALERTING_STOPPED, signs, signs.unevaluated_seconds, is_well=is_evaluated) and is_writable:
+        if is_writable and self._is_due(ALERTING_STOPPED, signs.unevaluated_seconds):
             cause, part = signs.why_unevaluated()
             self._raise(
                 ALERTING_STOPPED,
@@ -113,22 +114,25 @@ class _Sentinel:
 
     def _hold(self, rule: Rule) -> float:
         hold = self._context.setting(rule, "hold", _SUBJECT)
-        return float(max(rule.hold if hold is None else hold, 3 * LOOK_SECONDS))
+        return float(max(rule.hold if hold is None else hold, _LEAST_HOLD_SECONDS))
 
-    def _begins(self, rule: Rule, signs: VitalSigns, seconds: float, *, is_well: bool) -> bool:
-        """Whether the rule's alert is to be raised. It also ends the one that is open."""
-        now, hold = time.monotonic(), self._hold(rule)
-        if not is_well:
+    def _open(self, rule: Rule) -> DirectAlert | None:
+        return next((each for each in self._alerts if each.trigger.rule == rule.name and not each.resolve_note), None)
+
+    def _is_due(self, rule: Rule, seconds: float) -> bool:
+        is_enabled = self._context.setting(rule, "enabled", _SUBJECT) is not False
+        return is_enabled and seconds >= self._hold(rule) and not self._open(rule)
+
+    def _end_if_calm(self, rule: Rule, signs: VitalSigns, well_at: float | None) -> None:
+        """`well_at` is when all was last seen to work. None while it does not."""
+        if well_at is None:
             self._well_since.pop(rule.name, None)
-        calm = now - self._well_since.setdefault(rule.name, now) if is_well else -1
-        for alert in self._alerts:
-            if alert.trigger.rule == rule.name and not alert.resolve_note:
-                if calm >= min(_CALM_SECONDS, hold / 2):
-                    alert.resolve_note = f"cleared after {describe_age(max(time.time() - alert.told[''], 0))}"
-                    signs.used = [*signs.used[-3:], alert.trigger.key]
-                    _log.warning("%s has cleared", rule.name)
-                return False
-        return seconds >= hold and self._context.setting(rule, "enabled", _SUBJECT) is not False
+            return
+        calm = well_at - self._well_since.setdefault(rule.name, well_at)
+        if (alert := self._open(rule)) and calm >= min(_CALM_SECONDS, self._hold(rule) / 3):
+            alert.resolve_note = f"cleared after {describe_age(time.time() - alert.told[''])}"
+            signs.used = [*signs.used[-3:], alert.trigger.key]
+            _log.warning("%s has cleared", rule.name)
 
     def _raise(self, rule: Rule, signs: VitalSigns, seconds: float, summary: str, impact: str, advice: str) -> None:
         key = signs.keys.get(rule.name)
@@ -152,8 +156,8 @@ class _Sentinel:
 
     def _disk_note(self) -> str:
         with contextlib.suppress(OSError):
-            if shutil.disk_usage(self._file.parent).free < _LOW_DISK_BYTES:
-                return f"; the disk of {self._file.parent} is full"
+            if (free := shutil.disk_usage(self._file.parent).free) < _LOW_DISK_BYTES:
+                return f"; the disk of {self._file.parent} has {free / 2**20:.0f} MiB left"
         return ""
 
     def _tell(self) -> None:
@@ -175,7 +179,7 @@ class _Sentinel:
             told=alert.told,
             now=now,
         )
-        note = f"still open after {describe_age(max(now - alert.told[''], 0))}"
+        note = f"still open after {describe_age(now - alert.told[''])}"
         return {name: "" if reason == "first" else note for name, reason in due.items()}
 
     def _load(self, signs: VitalSigns) -> None:

@@ -9,7 +9,7 @@ from typing import NoReturn
 
 import redis
 from django.conf import settings
-from django.db import connection
+from django.db import OperationalError, connection
 
 from spiderops.alerts.models import Evaluation
 from spiderops.inventory.models import Heartbeat
@@ -56,8 +56,13 @@ class VitalSigns:
 
     def _look(self) -> None:
         self.keys = dict(execute(_RENEW_KEYS, [sorted(self.rules), list(self.used)]))
+        # A database on a full disk still takes the change above, which needs no new page, but no samples.
+        for trouble in Heartbeat.alive(15).values_list("details__not_storing", flat=True):
+            if trouble:
+                raise OperationalError(trouble)
         last = Evaluation.objects.values_list("finished_at", flat=True).first()
-        self.has_worker = Heartbeat.alive(30).filter(part="worker").exists()
+        # A beat from before the evaluations stopped says nothing.
+        self.has_worker = Heartbeat.alive(min(self.unevaluated_seconds / 2, 30)).filter(part="worker").exists()
         now = time.monotonic()
         if self.has_written and last != self._last_evaluation:
             self.evaluated_at, self.unevaluated_seconds = now, 0
@@ -68,16 +73,23 @@ class VitalSigns:
 
     def why_unevaluated(self) -> tuple[str, str]:
         """The cause, and the part whose log tells more."""
-        if self.has_worker:
-            return "the worker runs, but its evaluation fails or hangs", "worker"
-        if not (url := os.environ.get("REDIS_URL")):
-            return "Redis, beat or the worker is down", "worker"
         try:
-            with redis.Redis.from_url(url, socket_connect_timeout=3, socket_timeout=3) as server:
-                has_tasks = server.exists(settings.CELERY_TASK_DEFAULT_QUEUE)
+            has_tasks = _has_tasks()
         except (redis.RedisError, ValueError):
             return "Redis does not answer", "redis"
+        if self.has_worker:
+            return "a worker runs, but its evaluation fails or hangs", "worker"
+        if has_tasks is None:
+            return "Redis, beat or the worker is down", "worker"
         return ("no worker takes the tasks", "worker") if has_tasks else ("beat sends no tasks", "beat")
+
+
+def _has_tasks() -> bool | None:
+    """None in a poller or receiver that was not told where Redis is."""
+    if not (url := os.environ.get("REDIS_URL")):
+        return None
+    with redis.Redis.from_url(url, socket_connect_timeout=3, socket_timeout=3) as server:
+        return bool(server.exists(settings.CELERY_TASK_DEFAULT_QUEUE))
 
 
 def _reason(error: Exception) -> str:

@@ -131,6 +131,7 @@ class Receiver(asyncio.DatagramProtocol):
         until = time.time() - _FLUSH_SECONDS if self._outbox.is_idle else self._stored_until
         return {
             "dropped": self._outbox.dropped,
+            "not_storing": self._outbox.trouble,
             "refused": self._refused,
             "unreadable": dict(list(self._follower.errors.items())[:10]),
             # Never 0, which would read as unknown.

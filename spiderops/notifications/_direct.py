@@ -39,7 +39,9 @@ class DirectAlert:
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "DirectAlert":
-        return cls(**stored | {"trigger": Message(**stored["trigger"])})
+        alert = cls(**stored)
+        alert.trigger = Message(**stored["trigger"])
+        return alert
 
 
 class DirectSender:

@@ -109,6 +109,7 @@ class Poller:
             self._outage = [last_seen.timestamp(), time.time()] if last_seen else None
             self._registered = True
         details = {"ready": self._ready, "dropped": self._outbox.dropped, "ping_trouble": self._pinger.trouble}
+        details["not_storing"] = self._outbox.trouble
         with contextlib.suppress(OSError):
             details |= {"host": socket.gethostname(), "free_bytes": shutil.disk_usage(self._folder).free}
         Heartbeat.beat("poller", self.name, outage=self._outage, **details)

@@ -64,6 +64,9 @@ class Fleet(contextlib.ExitStack):
         self.redis = self.enter_context(redis.Redis.from_url(self.redis_url))
         use_database(self.url)
         self.callback(connection.close)
+        # No test here cuts the power.
+        execute("ALTER SYSTEM SET fsync = off")
+        execute("SELECT pg_reload_conf()")
         call_command("migrate", verbosity=0)
         hook = self.hook.receiver()
         receiver = "".join(f'{key} = {{ file = "{hook[key]["file"]}" }}\n' for key in ("url", "signing_key"))

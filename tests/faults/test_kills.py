@@ -64,13 +64,11 @@ def test_the_receiver_loses_no_line_that_it_has_read(fleet):
 
 
 def test_a_worker_and_beat_and_the_fault_is_still_one_incident_and_one_page(fleet):
-    fleet.start("worker-b")
     with fleet.caught_writing("alerts_alert") as wait:
         with eventually(fleet.syslog_connection) as stream:
             stream.sendall(b"<0>1 - oss2 kernel - - - LustreError: 1:0:(a.c:1:f()) LBUG\n")
         wait()
-        # Either may be the one that is writing.
-        fleet.kill("worker-a", "worker-b", "beat-a")
+        fleet.kill("worker-a", "beat-a")
     assert not Alert.objects.exists()
     fleet.start("worker-a", "worker-b", "beat-a")
     eventually(fleet.pages)

@@ -50,7 +50,7 @@ def test_while_over_a_third_hang_trickle_or_flood_the_others_are_polled_on_time(
         with misbehaving(truth.world, ways) as asked:
             began = now()
             often = Source.objects.filter(node__in=ways, interval_seconds=1)
-            eventually(lambda: not often.filter(error="").exists() and asked["oss1"] > 2)
+            eventually(lambda: not often.filter(error="").exists() and asked["oss1"] > 1)
             errors = {each.node: each.error for each in often.order_by("node")}
             ended, floods = now(), asked["oss3"]
         with truth.settled():

@@ -9,6 +9,7 @@ from spiderops.metrics.families import FIVE_MINUTE, HOURLY, RAW
 from spiderops.metrics.retention import expire_samples
 from spiderops.metrics.rollups import roll_up
 from spiderops.site import Site
+from spiderops.sql import execute
 from tests.faults.fleet import SHORT_HOLDS, Fleet
 from tests.support.database import now
 from tests.support.processes import eventually
@@ -26,6 +27,9 @@ def fleet(tmp_path_factory):
         fleet.truth.begin()
         fleet.wait_for_evaluation()
         fleet.truth.wait_for_polls(2)
+        # On a busy machine, the start itself may outlast the short hold.
+        files = [fleet.folder / "disk" / name / "sentinel" for name in "ab"]
+        eventually(lambda: all('"alerts": []' in file.read_text() for file in files))
         yield fleet
 
 
@@ -92,6 +96,17 @@ def test_redis_is_flushed_and_then_dies_which_pages_and_costs_nothing(fleet):
     assert page["summary"] == "SpiderOps has stopped evaluating alerts: Redis does not answer"
     with fleet.truth.settled():
         fleet.assert_each_line_is_stored_once()
+
+
+def test_a_database_that_answers_but_has_no_room_for_samples_pages_too(fleet):
+    execute(
+        "CREATE FUNCTION no_room() RETURNS trigger LANGUAGE plpgsql AS "
+        "$$BEGIN RAISE disk_full USING MESSAGE = 'could not extend file'; END$$;"
+        "CREATE TRIGGER no_room BEFORE INSERT ON polling_receipt EXECUTE FUNCTION no_room()"
+    )
+    eventually(fleet.pages)
+    execute("DROP FUNCTION no_room CASCADE")
+    assert "cannot write to its database: could not extend file" in fleet.pages()[0]["summary"]
 
 
 def test_retention_waits_for_the_rollups_of_all_that_came_late(fleet):
