@@ -13,7 +13,6 @@ import shutil
 import socket
 import threading
 import time
-import uuid
 from pathlib import Path
 
 from django.utils import timezone
@@ -131,13 +130,12 @@ class _Sentinel:
         calm = well_at - self._well_since.setdefault(rule.name, well_at)
         if (alert := self._open(rule)) and calm >= min(_CALM_SECONDS, self._hold(rule) / 3):
             alert.resolve_note = f"cleared after {describe_age(time.time() - alert.told[''])}"
-            signs.used = [*signs.used[-3:], alert.trigger.key]
+            signs.used = [*signs.used[-20:], alert.trigger.key]
             _log.warning("%s has cleared", rule.name)
 
     def _raise(self, rule: Rule, signs: VitalSigns, seconds: float, summary: str, impact: str, advice: str) -> None:
-        key = signs.keys.get(rule.name)
         message = Message(
-            key=key if key and key not in signs.used else uuid.uuid4().hex,
+            key=signs.next_key(rule.name),
             action="trigger",
             urgency=self._context.setting(rule, "urgency", _SUBJECT) or rule.urgency,
             severity="critical",

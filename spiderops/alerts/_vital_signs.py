@@ -1,7 +1,9 @@
 """Whether the database takes writes and the alerts are evaluated, as seen from outside Celery."""
 
+import hashlib
 import os
 import time
+import uuid
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -18,9 +20,10 @@ from spiderops.sql import execute
 LOOK_SECONDS = 2
 _RENEW_KEYS = """
     INSERT INTO notifications_nextoutage AS held (rule, key, checked_at)
-    SELECT rule, md5(random()::text || clock_timestamp()::text), now() FROM unnest(%s::text[]) AS rule
+    SELECT rule, replace(gen_random_uuid()::text, '-', ''), now() FROM unnest(%s::text[]) AS rule
     ON CONFLICT (rule) DO UPDATE SET checked_at = excluded.checked_at,
-        key = CASE WHEN held.key = ANY(%s::text[]) THEN excluded.key ELSE held.key END
+        key = CASE WHEN held.key = ANY(%s::text[])
+            THEN left(encode(sha256(convert_to(held.key, 'UTF8')), 'hex'), 32) ELSE held.key END
     RETURNING rule, key
 """
 
@@ -44,6 +47,13 @@ class VitalSigns:
     #: Keys whose alerts have ended.
     used: list[str] = field(default_factory=list)
     _last_evaluation: datetime | None = None
+
+    def next_key(self, rule: str) -> str:
+        """Each follows from the last, as in the database. So hosts agree even if it fails again at once."""
+        key = self.keys.get(rule) or uuid.uuid4().hex
+        while key in self.used:
+            key = hashlib.sha256(key.encode()).hexdigest()[:32]
+        return key
 
     def keep_looking(self) -> NoReturn:
         while True:

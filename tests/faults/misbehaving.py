@@ -6,6 +6,7 @@ import time
 from collections import Counter
 from unittest import mock
 
+from collectors.transports._ssh_connection import SSH_ERRORS
 from spiderops.simulator import _https, _ssh
 
 _HEADERS = b"HTTP/1.1 200 OK\r\nContent-Length: 99999999999\r\n\r\n"
@@ -27,7 +28,7 @@ def misbehaving(world, ways):
     def misbehave(name, send, is_closed=lambda: False):
         asked[name] += 1
         start, filler, pause = _WAYS[ways[name]]
-        with contextlib.suppress(OSError, EOFError):
+        with contextlib.suppress(*SSH_ERRORS):
             send(start)
             while not (over.is_set() or is_closed()):
                 send(filler)

@@ -179,7 +179,7 @@ def test_after_an_outage_of_spiderops_nodes_get_time_to_push_unless_they_were_si
     Heartbeat.objects.create(part="poller", instance="old", seen_at=now() - timedelta(hours=1))
     assert down(0) == ["oss3"]
     servers = [{"nodes": "oss[1,3]", "transport": "push", "sources": ["diskstats"]}]
-    Poller(Site.model_validate({"servers": servers}), tmp_path)._renew(may_take_over=True)
+    Poller(Site.model_validate({"servers": servers}), tmp_path)._renew()
     assert (down(1), down(5)) == (["oss3"], ["oss1", "oss3"])
 
 
