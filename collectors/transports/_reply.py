@@ -1,13 +1,16 @@
 """Replies as they come in. Each has a limit, and so have all of a process together."""
 
+import mmap
 import threading
 from typing import ClassVar, Self
 
 from collectors.text import decode
-from collectors.transports import ReplyTooLarge, check_size
+from collectors.transports import MAX_REPLY_BYTES, ReplyTooLarge, check_size
 
 # Hundreds of servers may send without end at once.
 _MAX_BYTES_OF_ALL = 256 * 2**20
+# A longer reply gets pages of its own. The allocator would keep what it freed, separately for many threads.
+_MAX_HEAP_BYTES = 2**20
 
 
 class Reply:
@@ -18,7 +21,7 @@ class Reply:
     _bytes_of_all = 0
 
     def __init__(self) -> None:
-        self._chunks: list[bytes] = []
+        self._data: bytearray | mmap.mmap = bytearray()
         self._size = 0
         self._is_given_up = False
 
@@ -32,11 +35,16 @@ class Reply:
     def add(self, chunk: bytes) -> None:
         with self._lock:
             self._check()
-            self._chunks.append(chunk)
-            self._size += len(chunk)
+            size = self._size + len(chunk)
+            check_size(size)
+            if size > _MAX_HEAP_BYTES and isinstance(self._data, bytearray):
+                pages = mmap.mmap(-1, MAX_REPLY_BYTES, flags=mmap.MAP_PRIVATE)
+                pages.write(self._data)
+                self._data = pages
+            self._data[self._size : size] = chunk
+            self._size = size
             self._open.add(self)
             Reply._bytes_of_all += len(chunk)
-            check_size(self._size)
             while Reply._bytes_of_all > _MAX_BYTES_OF_ALL:
                 largest = max(self._open, key=lambda each: each._size)
                 largest._is_given_up = True
@@ -45,8 +53,8 @@ class Reply:
     def text(self) -> str:
         with self._lock:
             self._check()
-            chunks = self._chunks
-        return decode(b"".join(chunks))
+            data, size = self._data, self._size
+        return decode(bytes(data[:size]))
 
     def _check(self) -> None:
         if self._is_given_up:
@@ -54,5 +62,5 @@ class Reply:
 
     def _empty(self) -> None:
         Reply._bytes_of_all -= self._size
-        self._chunks, self._size = [], 0
+        self._data, self._size = bytearray(), 0
         self._open.discard(self)

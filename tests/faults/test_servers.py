@@ -78,7 +78,7 @@ def test_of_many_replies_at_once_the_largest_are_given_up(monkeypatch):
             for flood in floods:
                 with contextlib.suppress(ReplyTooLarge):
                     flood.add(b"x" * 100)
-                assert sum(len(chunk) for each in (honest, *floods) for chunk in each._chunks) <= 1000
+                assert sum(len(each._data) for each in (honest, *floods)) <= 1000
         assert honest.text() == "h" * 50
         for flood in floods:
             with pytest.raises(ReplyTooLarge):
@@ -86,6 +86,14 @@ def test_of_many_replies_at_once_the_largest_are_given_up(monkeypatch):
     with Reply() as later:
         later.add(b"x" * 1000)
         assert len(later.text()) == 1000
+
+
+def test_a_long_reply_comes_through_whole():
+    chunks = [f"{number:7}\n" * 9001 for number in range(40)]
+    with Reply() as reply:
+        for chunk in chunks:
+            reply.add(chunk.encode())
+        assert reply.text() == "".join(chunks)
 
 
 def test_a_failover_and_the_way_back_count_nothing_twice(truth, poll_site):

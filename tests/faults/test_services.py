@@ -4,6 +4,7 @@ from datetime import timedelta
 
 import pytest
 
+from spiderops.alerts._vital_signs import VitalSigns
 from spiderops.inventory.models import Heartbeat
 from spiderops.metrics.families import FIVE_MINUTE, HOURLY, RAW
 from spiderops.metrics.retention import expire_samples
@@ -109,9 +110,18 @@ def test_a_database_that_answers_but_has_no_room_for_samples_pages_too(fleet):
     assert "cannot write to its database: could not extend file" in fleet.pages()[0]["summary"]
 
 
+def test_a_dead_worker_is_told_from_a_dead_beat(fleet, monkeypatch):
+    monkeypatch.setenv("REDIS_URL", fleet.redis_url)
+    signs = VitalSigns(())
+    fleet.kill("worker-a")
+    eventually(lambda: signs.why_unevaluated() == ("no worker takes the tasks", "worker"))
+    fleet.kill("beat-a")
+    fleet.redis.flushall()
+    assert signs.why_unevaluated() == ("beat sends no tasks", "beat")
+
+
 def test_retention_waits_for_the_rollups_of_all_that_came_late(fleet):
     truth, later = fleet.truth, now() + timedelta(days=10)
-    fleet.kill("worker-a", "beat-a")
     truth.wait_for_polls(1)
     with truth.settled():
         fleet.kill("poller-a", "poller-b")
