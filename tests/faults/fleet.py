@@ -10,6 +10,8 @@ import sys
 
 import psycopg
 import redis
+from celery import Celery
+from django.conf import settings
 from django.core.management import call_command
 from django.db import connection
 
@@ -28,6 +30,8 @@ SHORT_HOLDS = "".join(
     f'[[alerts.overrides]]\nrule = "spiderops-{rule}"\nhold = {hold}\n'
     for rule, hold in (("database-down", 6), ("alerting-stopped", 10))
 )
+#: The small disk would page by itself.
+QUIET_DISK = '[[alerts.overrides]]\nrule = "spiderops-disk-full"\nurgency = "ticket"\n'
 # As on a large site, where a second process commits.
 _WITH_WRITER = """
 import django, runpy
@@ -118,6 +122,11 @@ class Fleet(contextlib.ExitStack):
         times = Evaluation.objects.values_list("finished_at", flat=True)
         before = times.first()
         eventually(lambda: times.first() != before)
+
+    def ask_for(self, task):
+        """Without waiting for its turn in beat's schedule."""
+        with Celery(set_as_current=False, broker=self.redis_url.replace("unix://", "redis+socket://")) as app:
+            app.send_task(task, queue=settings.CELERY_TASK_DEFAULT_QUEUE)
 
     def pages(self, rule=""):
         """What the receiver was sent."""

@@ -9,20 +9,22 @@ import httpx
 import pytest
 from django.contrib.auth.models import User
 
+from spiderops.alerts.engine import INCIDENT
 from spiderops.alerts.models import Alert
 from spiderops.events.models import Incident
 from spiderops.inventory.models import Pause, Source
 from spiderops.metrics.families import FIVE_MINUTE, HOURLY
 from spiderops.web.accounts import create_token
-from tests.faults.fleet import Fleet
+from tests.faults.fleet import QUIET_DISK, Fleet
 from tests.support.processes import descendants, eventually
 
 pytestmark = pytest.mark.database
+_ROLL_UP = "spiderops.metrics.tasks.roll_up"
 
 
 @pytest.fixture(scope="module")
 def fleet(tmp_path_factory):
-    with Fleet(tmp_path_factory.mktemp("fleet")) as fleet:
+    with Fleet(tmp_path_factory.mktemp("fleet"), holds=QUIET_DISK) as fleet:
         fleet.start("poller-a", with_writer=True)
         fleet.start("poller-b", "receiver-a", "worker-a", "beat-a", "web-a")
         fleet.wait_until_shared()
@@ -98,13 +100,12 @@ def test_the_web_server_stores_all_of_a_request_or_nothing(fleet):
 def test_after_all_that_nothing_is_counted_twice_and_a_killed_rollup_is_made_good(fleet):
     fleet.wait_until_shared()
     with fleet.caught_writing("samples_ost_1h") as wait:
-        # Beat asks for every task when it starts.
-        fleet.kill("beat-a")
-        fleet.start("beat-a")
+        fleet.ask_for(_ROLL_UP)
         wait()
-        fleet.kill("worker-b", "beat-a")
+        fleet.kill("worker-b")
     with fleet.truth.settled():
         assert fleet.truth.differences(FIVE_MINUTE)
-        fleet.start("worker-a", "beat-a")
+        fleet.start("worker-a")
+        fleet.ask_for(_ROLL_UP)
         eventually(lambda: fleet.truth.differences(FIVE_MINUTE) == fleet.truth.differences(HOURLY) == [])
-    assert len({each["id"] for each in fleet.pages()}) == 1
+    assert list({each["id"]: each["rule"] for each in fleet.pages()}.values()) == [INCIDENT]

@@ -11,7 +11,7 @@ from spiderops.metrics.retention import expire_samples
 from spiderops.metrics.rollups import roll_up
 from spiderops.site import Site
 from spiderops.sql import execute
-from tests.faults.fleet import SHORT_HOLDS, Fleet
+from tests.faults.fleet import QUIET_DISK, SHORT_HOLDS, Fleet
 from tests.support.database import now
 from tests.support.processes import eventually
 
@@ -20,9 +20,7 @@ pytestmark = pytest.mark.database
 
 @pytest.fixture(scope="module")
 def fleet(tmp_path_factory):
-    # The small disk would page by itself.
-    holds = SHORT_HOLDS + '[[alerts.overrides]]\nrule = "spiderops-disk-full"\nurgency = "ticket"\n'
-    with Fleet(tmp_path_factory.mktemp("fleet"), holds=holds) as fleet:
+    with Fleet(tmp_path_factory.mktemp("fleet"), holds=SHORT_HOLDS + QUIET_DISK) as fleet:
         fleet.start("poller-a", "poller-b", "receiver-a", "worker-a", "beat-a")
         fleet.wait_until_shared()
         fleet.truth.begin()
