@@ -74,6 +74,7 @@ class HeaderParser:
         self.near, self._zone, self._is_saved = near, zone, is_saved
         self._stamps: dict[str, float | None] = {}
         self._latest: float | None = None
+        self._is_ambiguous = False
 
     def parse(self, text: str) -> Line:
         if (found := _COMMON.match(text)) and found[5] not in _NO_PROGRAMS:
@@ -134,10 +135,14 @@ class HeaderParser:
         if key not in self._stamps:
             if len(self._stamps) >= _MAX_STAMPS:
                 self._stamps.clear()
+            self._is_ambiguous = False
             try:
                 self._stamps[key] = self._read_time(stamp, offset)
             except (ValueError, OverflowError, OSError):
                 self._stamps[key] = None
+            if self._is_ambiguous:
+                # When the hour comes again, the same words mean another time.
+                return self._stamps.pop(key)
         return self._stamps[key]
 
     def _read_time(self, stamp: str, offset: str | None) -> float | None:
@@ -184,6 +189,7 @@ class HeaderParser:
         """When clocks go back an hour comes twice. The one meant is the one nearer to the line before."""
         time, later = (moment.replace(tzinfo=zone, fold=fold).timestamp() for fold in (0, 1))
         if later > time:
+            self._is_ambiguous = True
             before = self._latest if self._is_saved else self.near
             time = later if before and abs(later - before) < abs(time - before) else time
         if not 0 < time < 7e9:

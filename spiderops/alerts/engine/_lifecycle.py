@@ -98,6 +98,8 @@ def _track(memory: Memory, found: Iterable[Condition], now: float, unjudged_chec
         old = before.get(each.key) or replace(each, since=now)
         kept = {name: getattr(old, name) for name in ("since", "is_ripe", "alert", "orphaned_at")}
         current[each.key] = each = replace(each, seen_at=now, **kept)
+        # The clock may have been set back.
+        each.since = min(each.since, now)
         each.is_ripe |= not each.is_provisional and now >= _due(each)
     # A rebuild that stalls, or errors that fill their counter, are the same fault under another rule.
     successors = {_subject(each): each for each in current.values() if each.key not in before}
