@@ -75,7 +75,7 @@ def top(arguments: Namespace) -> int:
 
 
 def _span(arguments: Namespace) -> tuple[datetime, datetime] | None:
-    from spiderops.workload._spans import span_of
+    from spiderops.workload.spans import span_of
 
     # argparse takes `-6h` for an option, so a time ago needs no sign here.
     start, end = (

@@ -21,10 +21,12 @@ _RUN_ALIASES = {"start_time": "start", "end_time": "end", "jobid": "job", "job_i
 def read_runs(lines: Iterable[str], file: str) -> tuple[list[Span], list[Notice]]:
     """Raises CollectionError. The job steps that `sacct` lists, such as `812.batch`, are no runs."""
     table, spans = Table(lines, file, ("start", "end"), _RUN_ALIASES), list[Span]()
+    job = ""
     for line, cells in _rows(table):
         label = cells[table.columns["job"]].strip() if "job" in table.columns else ""
-        if spans and spans[-1].label and label.startswith(f"{spans[-1].label}."):
+        if job and label.startswith(f"{job}."):
             continue
+        job = label
         try:
             start, end = (cell_seconds(cells[table.columns[name]]) for name in ("start", "end"))
             if end <= start:

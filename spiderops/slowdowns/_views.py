@@ -1,16 +1,16 @@
 import json
-from datetime import datetime, timedelta
+from datetime import timedelta
 from typing import Any
 
 from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
-from django.utils import timezone
 
 from spiderops.inventory.models import Component
 from spiderops.slowdowns import suspects, telling
 from spiderops.slowdowns.models import Slowdown
-from spiderops.times import describe_age, iso, parse_time
+from spiderops.times import describe_age, iso
+from spiderops.workload.spans import picked_range
 
 _PER_PAGE = 15
 _MOST_FINDINGS = 20
@@ -23,7 +23,7 @@ _CHARTS = (
 
 
 def slowdowns(request: HttpRequest) -> HttpResponse:
-    time_range, start, end = _range(request, timezone.now())
+    time_range, (start, end) = picked_range(request.GET.dict())
     filesystems = list(Component.objects.filter(kind="filesystem", retired_at=None).order_by("name"))
     rows = Slowdown.objects.select_related("filesystem", "target").order_by("-is_open", "-start")
     page = Paginator(rows, _PER_PAGE).get_page(request.GET.get("page"))
@@ -57,16 +57,3 @@ def _shown(slowdown: Slowdown) -> dict[str, Any]:
         "start": iso(slowdown.start - _AROUND),
         "end": "now" if slowdown.is_open else iso(slowdown.end + _AROUND),
     }
-
-
-def _range(request: HttpRequest, now: datetime) -> tuple[dict[str, str], datetime, datetime]:
-    """As the console's range picker takes it, and as times."""
-    given = request.GET
-    chosen = {"start": given.get("start") or f"-{given.get('range') or '1h'}", "end": given.get("end") or "now"}
-    try:
-        start, end = (parse_time(text, now) for text in chosen.values())
-        if end <= start:
-            raise ValueError("start must be before end")
-    except ValueError as error:
-        return {"start": "-1h", "end": "now", "error": str(error)}, now - timedelta(hours=1), now
-    return chosen, start, end

@@ -27,6 +27,8 @@ _LATELY: dict[Signal, timedelta] = {
 _MOST_OF_A_SIGNAL = 8
 # Job stats are polled more slowly than waits, and back off when a server is slow.
 _PATIENCE = timedelta(minutes=6)
+# Clients are polled every 5 minutes, and a poll counts once half of it lies in the slowdown.
+_PATIENCE_BY_CLIENT = timedelta(minutes=8)
 _LONGEST_JUDGED_SECONDS = 1800
 # What comes back so soon has not ended.
 _SAME_SLOWDOWN = timedelta(minutes=5)
@@ -107,7 +109,8 @@ def _update(slowdown: Slowdown, side: Side, degraded: list[_Degraded], now: date
     troubled += [(start.timestamp(), end.timestamp()) for start, end in earlier.values_list("start", "end")]
     span = (max(onset, until - _LONGEST_JUDGED_SECONDS), until)
     found = attribute(its.filesystem_id, side, targets, span, troubled, onset)
-    may_decide = found.polls >= POLLS_TO_DECIDE or not found.has_job_stats or now - slowdown.start >= _PATIENCE
+    patience = _PATIENCE_BY_CLIENT if found.by_client else _PATIENCE
+    may_decide = found.polls >= POLLS_TO_DECIDE or not found.has_work or now - slowdown.start >= patience
     if may_decide and found.suspects and found.load is not None:
         if slowdown.verdict == "pending":
             slowdown.target_id = found.suspects[0].component_id

@@ -1,11 +1,10 @@
 from collections.abc import Callable, Sequence
 from dataclasses import asdict
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import Any, Literal
 
 from django.db.models import QuerySet
 from django.http import HttpRequest
-from django.utils import timezone
 from ninja import Field, Query, Router, Schema
 from ninja.errors import HttpError
 
@@ -14,6 +13,7 @@ from spiderops.rest import KeyedPaging, Page, Paging, Time, page, time_parameter
 from spiderops.slowdowns import suspects, telling
 from spiderops.slowdowns._baselines import Signal
 from spiderops.slowdowns.models import Slowdown
+from spiderops.workload.spans import span_of
 
 router = Router(tags=["jobs"])
 
@@ -123,10 +123,10 @@ def _filesystems(name: str) -> QuerySet[Component]:
 
 
 def _of_filesystems(find: Callable[[int, datetime, datetime], Sequence[Any]], span: _Span) -> dict[str, Any]:
-    end = time_parameter("end", span.end) or timezone.now()
-    start = time_parameter("start", span.start) or end - timedelta(hours=1)
-    if end <= start:
-        raise HttpError(400, "start must be before end")
+    try:
+        start, end = span_of(span.start, span.end)
+    except ValueError as error:
+        raise HttpError(400, str(error)) from error
     rows = [
         asdict(each) | {"filesystem": filesystem.name}
         for filesystem in _filesystems(span.filesystem)

@@ -1,14 +1,17 @@
-"""A stored slowdown in words, for its alert and its page."""
+"""A stored slowdown and its suspects in words, for alerts and pages."""
 
 from collections.abc import Iterable
 from typing import Any
 
 from spiderops.slowdowns._patterns import HEAVY_IO
+from spiderops.slowdowns._wording import duration
 from spiderops.slowdowns.models import Slowdown
 
-__all__ = ["is_worth_an_alert", "next_step", "summary", "verdict"]
+__all__ = ["duration", "is_worth_an_alert", "job_named", "next_step", "remedy", "summary", "verdict"]
 
 _MORE_WORK = 1.5
+# A job with less of the load may only have happened to start as something else went wrong.
+_LEAST_SHARE_TO_STOP = 0.3
 
 
 def is_worth_an_alert(slowdown: Slowdown) -> bool:
@@ -27,7 +30,8 @@ def summary(slowdown: Slowdown) -> str:
 
 def verdict(slowdown: Slowdown) -> str:
     if slowdown.verdict == "jobs":
-        return " and ".join(f"{_job(x)} makes {x['share']:.0%} of the load ({x['pattern']})" for x in slowdown.culprits)
+        named = (f"{_job(x)} makes {x['share']:.0%} of the load ({x['pattern']})" for x in slowdown.culprits)
+        return " and ".join(named) + (", which may be chance" if _is_doubtful(slowdown) else "")
     if slowdown.verdict == "pending":
         return "job statistics are awaited"
     if slowdown.load is None:
@@ -38,15 +42,32 @@ def verdict(slowdown: Slowdown) -> str:
 
 
 def next_step(slowdown: Slowdown) -> str:
+    hardware = f"Look at the storage of {slowdown.target}, and at the load and memory of its server."
     if slowdown.verdict == "jobs":
-        return " ".join(
-            f'Tell the user of {_job(each)}, or suspend it: "{each["advice"]}"' for each in slowdown.culprits
-        )
+        remedies = " ".join(remedy(_job(each), each["share"], each["advice"]) for each in slowdown.culprits)
+        return f"{hardware} {remedies}" if _is_doubtful(slowdown) else remedies
     if slowdown.load is None:
         return "See the busiest clients. To have jobs named, set `jobid_var` on the clients and poll `lustre-jobs`."
     if slowdown.load >= _MORE_WORK:
         return "See the top users: it may be many small jobs of one of them."
-    return f"Look at the storage of {slowdown.target}, and at the load and memory of its server."
+    return hardware
+
+
+def remedy(job: str, share: float, advice: str) -> str:
+    if share >= _LEAST_SHARE_TO_STOP:
+        return f'Tell the user of {job}, or suspend it: "{advice}"'
+    return f'The share of {job} is too small to stop it for. If it is the cause, tell its user: "{advice}"'
+
+
+def job_named(job: str, user: str | None, name: str | None) -> str:
+    known = ", ".join(filter(None, (user, name)))
+    # Users choose all three.
+    text = f"job {job or 'without an id'}{f' ({known})' if known else ''}"
+    return "".join(each if each.isprintable() else "?" for each in text[:120])
+
+
+def _is_doubtful(slowdown: Slowdown) -> bool:
+    return bool(sum(each["share"] for each in slowdown.culprits) < _LEAST_SHARE_TO_STOP)
 
 
 def _ids(culprits: Iterable[dict[str, Any]]) -> set[str]:
@@ -54,7 +75,4 @@ def _ids(culprits: Iterable[dict[str, Any]]) -> set[str]:
 
 
 def _job(culprit: dict[str, Any]) -> str:
-    known = ", ".join(filter(None, (culprit.get("user"), culprit.get("name"))))
-    # Users choose all three.
-    text = f"job {culprit['job'] or 'without an id'}{f' ({known})' if known else ''}"
-    return "".join(each if each.isprintable() else "?" for each in text[:120])
+    return job_named(culprit["job"], culprit.get("user"), culprit.get("name"))

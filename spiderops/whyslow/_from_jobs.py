@@ -9,6 +9,7 @@ from django.urls import reverse
 
 from spiderops.inventory.models import Component
 from spiderops.slowdowns.suspects import Degradation, Suspect, findings, suspects
+from spiderops.slowdowns.telling import job_named, remedy
 from spiderops.whyslow._picture import Picture
 from spiderops.whyslow._scope import Scope
 from spiderops.whyslow._types import Candidate, Evidence, Spell
@@ -57,7 +58,7 @@ def from_suspects(scope: Scope, filesystem_id: int, picture: Picture) -> Iterato
         yield Candidate(
             kind="job",
             summary=f"{_job(suspect.job, since)}: {suspect.pattern}",
-            advice=f'Tell its user, or suspend it: "{suspect.advice}"',
+            advice=remedy("this job", suspect.share, suspect.advice),
             strength=suspect.score * min(suspect.share / _TELLING_SHARE, 1),
             since=since,
             until=until if until + 2 * _POLL < scope.end else None,
@@ -154,8 +155,7 @@ def _bytes(amounts: history.Amounts) -> float:
 
 def _job(job: str, at: datetime) -> str:
     info = describe([job], at)[job]
-    known = ", ".join(filter(None, (info.user, info.name)))[:80]
-    return f"job {job[:80] or 'without an id'}{known and f' ({known})'}"
+    return job_named(job, info.user, info.name)
 
 
 def _job_page(scope: Scope, job: str) -> str:

@@ -6,6 +6,7 @@ import numpy as np
 
 from spiderops.inventory.models import Component
 from spiderops.slowdowns.suspects import Degradation
+from spiderops.slowdowns.telling import duration
 from spiderops.whyslow._picture import Picture
 from spiderops.whyslow._schemas import Jobs, SlowFilesystem, SlowReason, SlowTiming, State
 from spiderops.whyslow._scope import Scope
@@ -114,8 +115,3 @@ def _probes(degradations: Sequence[Degradation], scope: Scope) -> Iterator[SlowT
 def _sign(timing: SlowTiming) -> str:
     usually = f" (usually {duration(timing.baseline_seconds)})" if timing.baseline_seconds is not None else ""
     return f"{timing.name} took {duration(timing.seconds)}{usually}{timing.where and f' on {timing.where}'}"
-
-
-def duration(seconds: float) -> str:
-    size, unit = next((each for each in ((1, "s"), (1e-3, "ms")) if seconds >= each[0]), (1e-6, "µs"))
-    return f"{float(f'{seconds / size:.2g}'):g} {unit}"

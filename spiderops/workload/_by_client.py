@@ -47,10 +47,9 @@ def attribute(growths: Sequence[Growth]) -> Attribution:
         return found
     runs = runs_by_node(min(map(_start, clients)), from_epoch(max(each.end for each in clients)))
     nodes = node_names({nid for each in clients for nid in each.rows}) if runs else {}
+    each_once = {run.pk: run for its in runs.values() for run in its}
     for growth in clients if runs else ():
-        seconds = {
-            run.pk: _overlap(run, growth) for run in {run.pk: run for its in runs.values() for run in its}.values()
-        }
+        seconds = {number: _overlap(run, growth) for number, run in each_once.items()}
         held = {nid: [run for run in runs.get(nodes[nid], ()) if seconds[run.pk] > 0] for nid in growth.rows}
         jobs, rest = divided(
             growth.rows, {nid: [(run.job, seconds[run.pk]) for run in its] for nid, its in held.items()}

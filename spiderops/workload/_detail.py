@@ -44,7 +44,7 @@ def own_span(job: JobInfo, now: datetime) -> Span:
     """From just before its start to the last poll that can tell of it."""
     end = min(job.end + timedelta(minutes=6), now) if job.end else now
     start = job.start - timedelta(minutes=2) if job.start else end - timedelta(hours=1)
-    return min(start, end - timedelta(minutes=15)), end
+    return max(min(start, end - timedelta(minutes=15)), from_epoch(0)), end
 
 
 def other_runs(job: JobInfo) -> list[JobInfo]:

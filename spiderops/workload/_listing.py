@@ -1,12 +1,10 @@
 """Keeping the list of runs, from `job_run` records."""
 
-import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from functools import lru_cache
-from math import prod
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -21,7 +19,6 @@ from spiderops.times import from_epoch
 from spiderops.workload.models import Run
 
 _MAX_RUNS = 2_000_000
-_MAX_NODES = 50_000
 # A start that is worked out from the time used is not exact.
 _SAME_START = timedelta(seconds=30)
 _GOING_ON = (None, "running", "suspended", "stopped", "configuring")
@@ -79,25 +76,10 @@ def forget_runs(before: datetime) -> None:
 
 
 @lru_cache(maxsize=20_000)
-def node_set(text: str) -> tuple[str, int]:
+def _folded(text: str) -> tuple[str, int]:
     """Folded, and how many. Raises ValueError."""
-    # A few characters can name millions of nodes.
-    sizes = (
-        prod(sum(abs(int(last or first) - int(first)) + 1 for first, last in _spans(each)) for each in _brackets(name))
-        for name in re.findall(r"(?:[^,\[]|\[[^\]]*\])+", text)
-    )
-    if sum(sizes) > _MAX_NODES:
-        raise ValueError(f"expected at most {_MAX_NODES:,} nodes")
     nodes = expand(text)
     return fold(nodes), len(nodes)
-
-
-def _brackets(name: str) -> list[str]:
-    return re.findall(r"\[([^\]]*)\]", name)
-
-
-def _spans(ranges: str) -> list[tuple[str, str]]:
-    return re.findall(r"([0-9]{1,30})(?:-([0-9]{1,30}))?", ranges)
 
 
 def _told(run: Run) -> tuple[object, ...]:
@@ -121,7 +103,7 @@ def _facts(record: Record, time: datetime, zone: ZoneInfo, warnings: list[str]) 
         del facts["end"]
     if "nodes" in values:
         try:
-            facts["nodes"], facts["node_count"] = node_set(values["nodes"])
+            facts["nodes"], facts["node_count"] = _folded(values["nodes"])
         except ValueError as error:
             warnings.append(f"job {values['job']}: nodes {excerpt(values['nodes'])}: {str(error)[:120]}")
     return facts

@@ -16,10 +16,10 @@ from spiderops.times import iso, parse_time
 from spiderops.workload import _detail, _ranking
 from spiderops.workload._ranking import NoSuchPlace, Question
 from spiderops.workload._schemas import MEASURES, Group, WorkRanking
-from spiderops.workload._spans import span_of
 from spiderops.workload.api import _matching_runs, _RunsQuery
 from spiderops.workload.finding import page_of
 from spiderops.workload.jobs import JobInfo, described_runs
+from spiderops.workload.spans import picked_range
 
 _ROWS_NOW, _ROWS_OF_SPAN, _ROWS_BUSIEST, _RUNS_PER_PAGE, _PLACES = 10, 25, 5, 100, 12
 _LABELS = {name: name.capitalize() for name in MEASURES} | {"ops": "All operations", "getattr": "Stat"}
@@ -28,7 +28,7 @@ _MIX = ("read", "write", "open", "close", "create", "unlink", "getattr", "setatt
 
 
 def jobs(request: HttpRequest) -> HttpResponse:
-    question, (time_range, _) = _question(request), _range(request, "-1h", "now")
+    question, (time_range, _) = _question(request), picked_range(request.GET.dict())
     filesystems = list(Component.objects.filter(kind="filesystem", retired_at=None).order_by("name"))
     names = [each.name for each in filesystems]
     context = {
@@ -47,7 +47,7 @@ def jobs(request: HttpRequest) -> HttpResponse:
 
 def top(request: HttpRequest) -> HttpResponse:
     """The table of a span, which follows the page's range."""
-    return render(request, "workload/_ranking.html", _table(_question(request, _range(request, "-1h", "now")[1])))
+    return render(request, "workload/_ranking.html", _table(_question(request, picked_range(request.GET.dict())[1])))
 
 
 def busiest(request: HttpRequest) -> HttpResponse:
@@ -73,7 +73,8 @@ def job(request: HttpRequest) -> HttpResponse:
     if not (shown.label or _detail.is_counted(shown.id)):
         return render(request, "workload/no_job.html", {"id": shown.id}, status=404)
     start, end = _detail.own_span(shown, now)
-    time_range, _ = _range(request, iso(start) if shown.start else "-1h", iso(end) if end < now else "now")
+    usual = iso(start) if shown.start else "-1h", iso(end) if end < now else "now"
+    time_range, _ = picked_range(request.GET.dict(), *usual)
     which = {"id": shown.id, "at": iso(shown.start)} if shown.start else {"id": shown.id}
     operations = ("metadata",) if shown.by_client else ("metadata", "open", "create", "unlink", "getattr")
     charts = [
@@ -87,7 +88,7 @@ def job(request: HttpRequest) -> HttpResponse:
 
 def job_work(request: HttpRequest) -> HttpResponse:
     """What follows the range on a job's page."""
-    found = _detail.detail(_shown_job(request), _range(request, "-1h", "now")[1])
+    found = _detail.detail(_shown_job(request), picked_range(request.GET.dict())[1])
     total = found.total or {}
     counts = {_LABELS[name]: round(total.get(f"{name}_ops", 0)) for name in _MIX}
     counts["Not told apart" if found.job.by_client else "Other"] = round(total.get("ops", 0)) - sum(counts.values())
@@ -125,18 +126,6 @@ def _question(request: HttpRequest, span: _detail.Span | None = None) -> Questio
     by: Any = given["by"] if given.get("by") in MEASURES else "bandwidth"
     user = given.get("user", "") if group == "jobs" else ""
     return Question(group, by, span, given.get("where", ""), user, _ROWS_OF_SPAN if span else _ROWS_NOW)
-
-
-def _range(request: HttpRequest, start: str, end: str) -> tuple[dict[str, str], _detail.Span]:
-    """As the console's range picker takes it, and as times. `start` and `end` are the page's default."""
-    given = request.GET
-    chosen = {"start": start, "end": end}
-    if given.get("start") or given.get("range"):
-        chosen = {"start": given.get("start") or f"-{given['range']}", "end": given.get("end") or "now"}
-    try:
-        return chosen, span_of(**chosen)
-    except ValueError as error:
-        return {"start": start, "end": end, "error": str(error)}, span_of(start, end)
 
 
 def _line(label: str, **query: object) -> dict[str, str]:

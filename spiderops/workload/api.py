@@ -1,6 +1,3 @@
-import gzip
-import io
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
@@ -12,6 +9,7 @@ from django.utils import timezone
 from ninja import Field, Query, Router, Schema
 from ninja.errors import HttpError
 
+from collectors.packing import TooLarge, unpacked_bytes
 from collectors.records import Record
 from collectors.slurm import parse_job_list
 from collectors.text import decode, excerpt
@@ -19,12 +17,12 @@ from spiderops.rest import Page, Paging, page, require_operator, time_parameter
 from spiderops.site import current_site
 from spiderops.times import parse_duration
 from spiderops.workload import _detail, _ranking, finding
-from spiderops.workload._listing import node_set, store_runs
+from spiderops.workload._listing import store_runs
 from spiderops.workload._nodes import members
 from spiderops.workload._schemas import Group, JobDetail, JobOut, JobSeries, Measure, PostedJobs, WorkRanking
-from spiderops.workload._spans import span_of
 from spiderops.workload.jobs import JobInfo, described_runs
 from spiderops.workload.models import Run
+from spiderops.workload.spans import span_of
 
 router = Router(tags=["jobs"])
 
@@ -152,7 +150,7 @@ def _matching_runs(query: _RunsQuery) -> QuerySet[Run]:
         start, end = span_of(query.start, query.end)
         runs = runs.exclude(end__lt=start).exclude(start__gt=end)
         if query.nodes:
-            nodes = [query.nodes] if "@" in query.nodes else members(node_set(query.nodes)[0])
+            nodes = [query.nodes] if "@" in query.nodes else members(query.nodes)
             runs &= finding.holding(nodes, start, end)
     return runs.order_by("-listed_at", "-id")
 
@@ -167,15 +165,12 @@ def _known_job(job_id: str, at: datetime) -> JobInfo:
 def _body(request: HttpRequest) -> str:
     if request.content_type == "multipart/form-data":
         raise HttpError(400, "expected the list as the body itself, as `curl --data-binary @FILE` sends it")
-    data = request.read(_MAX_POSTED_BYTES + 1)
-    if data.startswith(b"\x1f\x8b"):
-        try:
-            data = gzip.GzipFile(fileobj=io.BytesIO(data)).read(_MAX_POSTED_BYTES + 1)
-        except (OSError, EOFError, zlib.error) as error:
-            raise HttpError(400, f"the body cannot be unpacked: {error}") from error
-    if len(data) > _MAX_POSTED_BYTES:
-        raise HttpError(413, f"the list is larger than the limit of {_MAX_POSTED_BYTES // 2**20} MiB")
-    return decode(data)
+    try:
+        return decode(unpacked_bytes(request.read(_MAX_POSTED_BYTES + 1), _MAX_POSTED_BYTES))
+    except TooLarge as error:
+        raise HttpError(413, f"the list: {error}") from error
+    except OSError as error:
+        raise HttpError(400, f"cannot unpack the list: {error}") from error
 
 
 @contextmanager

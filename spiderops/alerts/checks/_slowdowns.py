@@ -17,7 +17,7 @@ BY_JOB = Rule(
     name="slowdown-by-job",
     urgency="ticket",
     meaning="An RPC wait or the probe is far over its baseline, and certain jobs are responsible.",
-    advice="Forward the advice to the job's user, or suspend the job.",
+    advice="Forward the advice to the job's user. Suspend the job only if its share of the load is large.",
     limits={"times_usual": 3},
 )
 UNEXPLAINED = Rule(

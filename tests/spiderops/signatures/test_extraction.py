@@ -76,6 +76,9 @@ def test_files_as_a_spreadsheet_and_sacct_save_them_give_the_same_answer(capsys,
     steps = "".join(f"{job}{step},{times}\n" for job, times in jobs for step in ("", ".batch", ".0"))
     (files / "runs.csv").write_text(f"JobID,Start,End\n{steps}".replace(",", "|"))
     assert ask(capsys, files) == clean
+    with (files / "runs.csv").open("a") as file:
+        file.write(f"99|{START}|Unknown\n99.0|{START}|{START + 60}\n")
+    assert ask(capsys, files)[:2] == clean[:2]
 
 
 def test_bad_rows_and_odd_runs_are_named_and_cost_nothing_else(capsys, files):

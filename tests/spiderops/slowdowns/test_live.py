@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 import pytest
 
 from collectors.lustre import SERVER_SOURCES
+from collectors.lustre._counters import OPERATION_KINDS
 from collectors.probe import probe_source
 from collectors.records import Record
 from collectors.transports import CommandResult
@@ -15,13 +16,15 @@ from spiderops.inventory.models import Heartbeat
 from spiderops.metrics.models import TimeTable
 from spiderops.metrics.rollups import roll_up
 from spiderops.polling.commit import commit
+from spiderops.slowdowns._attribution import attribute
 from spiderops.slowdowns._watching import watch
 from spiderops.slowdowns.models import Slowdown
 from spiderops.slowdowns.suspects import degradation, findings, suspects
 from spiderops.sql import execute
 from spiderops.times import from_epoch, iso
 from spiderops.workload import _store
-from tests.support.database import POLLER, batch, component, host, poll
+from tests.support.database import POLLER, batch, component, host, ost, poll
+from tests.support.jobs import exports, polled, run, squeue
 from tests.support.watching import sent, site_with
 
 pytestmark = pytest.mark.usefixtures("db")
@@ -133,6 +136,51 @@ def test_without_a_culprit_the_one_ticket_says_so(before, during, verdict):
         mds.run(seconds, 0.5, during)
     ((_, summary),) = told()
     assert verdict in summary and suspects(*span(900, 1300)) == []
+
+
+def test_a_job_with_a_small_share_is_not_to_be_stopped():
+    mds = Mds()
+    for seconds in (60, 60, 15, 125):
+        mds.run(seconds, 0.5, USUAL | {"7": {"getattr": 1400}})
+    (ticket,) = (x for x in sent("trigger") if x["rule"] == "slowdown-by-job")
+    assert "job 7 makes 15% of the load (stat storm), which may be chance" in ticket["summary"]
+    assert ticket["next_step"].startswith("Look at the storage of fs-MDT0000") and "suspend" not in ticket["next_step"]
+
+
+def test_without_job_stats_the_job_is_named_by_its_clients():
+    squeue(T, run(1, T - 600, "cn1"), run(2, T - 600, "cn2", "bilal"))
+    mds, opens = Mds(jobs=None), {"cn1@tcp": 5000, "cn2@tcp": 100}
+
+    def poll_clients(at, stormed):
+        rows = ["exports_summed=", "fs-MDT0000"]
+        for nid, rate in opens.items():
+            count = int(rate * (at - T) + 9000 * stormed * (nid == "cn2@tcp"))
+            rows.append(" ".join(map(str, [nid, 0, 0, count, *(count * (x == "open_ops") for x in OPERATION_KINDS)])))
+        polled("mds1", "lustre-exports", at, "\n".join([*rows, ""]))
+
+    onset = mds.now
+    for before in (800, 500, 200):
+        poll_clients(onset - before, 0)
+    for seconds, is_polled in ((100, True), (60, False), (210, False), (30, True)):
+        if is_polled:
+            poll_clients(mds.now + seconds, mds.now + seconds - onset)
+        mds.run(seconds, 0.5, None)
+    assert told() == []
+    mds.run(90, 0.5, None)
+    ((_, summary),) = told()
+    assert "job 2 (bilal, xgc) makes 65% of the load (open and close storm)" in summary
+    (suspect,) = suspects(*span(900, 1500))
+    assert suspect.component_id == component("fs-MDT0000").id and "on mds1, by its nodes' traffic" in suspect.evidence
+
+
+def test_small_writes_are_known_by_client_too():
+    poll("oss1", T, ost(0))
+    squeue(T, run(1, T - 600, "cn1"), run(2, T - 600, "cn2"))
+    for turn in range(6):
+        small = 600_000 * max(turn - 3, 0)
+        exports(T + 300 * turn, {"cn1@tcp": (2**20 * 9000 * turn, 9000 * turn), "cn2@tcp": (4096 * small, small)})
+    found = attribute(component("fs").id, "data", [component("fs-OST0000").id], (T + 900, T + 1500), (), T + 900)
+    assert [(x.job, x.pattern) for x in found.suspects] == [("2", "small I/O")]
 
 
 def test_the_probe_alone_shows_a_slowdown_once_two_runs_agree():

@@ -92,7 +92,7 @@ def test_each_kind_of_reason_comes_first_when_it_is_the_cause(client, tmp_path, 
     for reason in both["reasons"]:
         assert all(client.get(each["url"]).status_code == 200 for each in reason["evidence"] if each["url"])
     page = client.get("/why-slow", {"start": iso(spans[2][0]), "end": iso(spans[2][1])}).text
-    assert "atlas1 and atlas2 were slower than usual" in page and "Tell its user" in page
+    assert "atlas1 and atlas2 were slower than usual" in page and "Tell the user of this job" in page
     filesystems = list(Component.objects.filter(kind="filesystem").order_by("name"))
     calm = explain(filesystems, spans[0][0] - timedelta(minutes=5), spans[0][0] + timedelta(seconds=1), end)
     assert (calm.state, [each.likelihood for each in calm.reasons]) == ("normal", ["possible"])

@@ -143,6 +143,9 @@ def test_an_operator_posts_jobs(client):
     assert post(gzip.compress(text.encode("utf-16")), "?complete=true").json()["updated"] == 1
     (running,) = client.get("/api/v1/jobs?running=true&q=WR").json()["items"]
     assert (running["id"], running["node_count"], running["start"]) == ("2.pbs", 3, "2026-01-31T14:00:00Z")
+    assert post('[{"id": "3", "start": 60, "end": 90}]').json()["added"] == 1
+    assert client.get("/jobs/job?id=3").status_code == 200
+    assert "packed with bzip2" in post(b"BZh91AY").json()["error"]
     assert "found no header" in post("nonsense").json()["error"]
     assert post(gzip.compress(bytes(17 * 2**20))).status_code == 413
     token = create_token(User.objects.create(username="viewer"), "test")
