@@ -129,8 +129,8 @@ def _fit(candidate: Candidate, rows: NDArray[np.int64], picture: Picture, left: 
     saw_onset = bool(has_samples[:onset].any())
     begins, ends = picture.steps[onset]
     if saw_onset:
-        # It may have begun in a gap between steps.
-        begins = picture.steps[np.flatnonzero(has_samples[:onset])[-1]][1]
+        # It may have begun in a gap between steps, or too late in the step before to move that one's mean.
+        begins = picture.steps[np.flatnonzero(has_samples[:onset])[-1]][0]
     lead = max(begins - candidate.since, timedelta()) if candidate.since <= ends + _LAG else ends - candidate.since
     together = np.sum(during & (profile > 0)) / np.sum(during & has_samples)
     time = profile[during].sum() / profile.sum() * (1 + together) / 2

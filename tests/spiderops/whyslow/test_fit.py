@@ -48,6 +48,13 @@ def test_a_weak_reason_that_fits_beats_strong_ones_that_do_not():
     assert max(found[each] for each in ("narrow for a month", "elsewhere", "too late", "over before")) < POSSIBLE
 
 
+def test_a_change_in_the_hour_before_the_first_slow_one_may_have_begun_with_it():
+    spells = [Spell(frozenset([0]), START, None, 1), Spell(frozenset([0]), at(181), None, 4)]
+    picture = paint({0: "ost"}, [(at(n), at(n + 60)) for n in range(0, 480, 60)], [], spells)
+    ((_, fit),) = rank([candidate("upgrade", [0], 125, kind="change", strength=0.65)], picture)[0]
+    assert fit.lead == timedelta() and fit.score >= LIKELY
+
+
 def test_a_small_second_fault_is_not_hidden_by_a_large_one():
     found = scores(
         [(range(50), 20, None), ([70], 30, 50)], candidate("small", [70], 31, 50), candidate("large", range(50), 21)
