@@ -19,7 +19,8 @@ def routers_of(site: Site) -> dict[str, frozenset[str]]:
     """By the name of the node. What the site file says of a node replaces its routing table."""
     tables = Reading.objects.filter(component__kind="lnet", values__has_key="routers_up", missing_since=None)
     routes = dict(tables.order_by("seen_at").values_list("component__key", "values__routers_up"))
-    hosts = dict(current_links(ADDRESS_OF).values_list("child__key", "parent__name")) if routes else {}
+    links = current_links(ADDRESS_OF).filter(child__kind="nid", child__key__in=set().union(*routes.values()))
+    hosts = dict(links.values_list("child__key", "parent__name"))
     return {node: frozenset(hosts.get(nid, nid) for nid in nids) for node, nids in routes.items()} | _listed(site)
 
 

@@ -1,6 +1,5 @@
 """What wastes a file system's speed without being a slowdown: diluted writes, and uneven routers."""
 
-import statistics
 from collections import defaultdict
 from collections.abc import Hashable, Mapping
 
@@ -28,11 +27,13 @@ def uneven_routers(rates: Mapping[int, float], networks: Mapping[int, Hashable])
         groups[networks[router]].append(router)
     found = {}
     for routers in (each for each in groups.values() if len(each) > 1):
-        for router in routers:
-            peers = [rates[each] for each in routers if each != router]
-            # With two peers that differ, either may be the odd one, so a router must stand apart from both.
-            low, high = statistics.median_low(peers), statistics.median_high(peers)
+        routers.sort(key=rates.__getitem__)
+        middles = (len(routers) - 2) // 2, (len(routers) - 1) // 2
+        for place, router in enumerate(routers):
+            # The two middle ones of the others. Of two peers that differ, either may be the odd one, so a router
+            # must stand apart from both.
+            low, high = (rates[routers[middle + (middle >= place)]] for middle in middles)
             is_odd = rates[router] > _OVERLOADED * high or rates[router] < _UNDERUSED * low
             if is_odd and max(rates[router], low) >= _LEAST_ROUTED_PER_SECOND:
-                found[router] = statistics.median(peers)
+                found[router] = (low + high) / 2
     return found

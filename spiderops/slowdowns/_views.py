@@ -32,7 +32,7 @@ def slowdowns(request: HttpRequest) -> HttpResponse:
         "time_range": time_range,
         "page": page,
         "slowdowns": [_shown(each) for each in page],
-        "signals": [(each, suspects.degradation(each.id, start, end)) for each in filesystems],
+        "signals": [(each, suspects.Review(each.id, start, end).degradation()) for each in filesystems],
         "has_probe": "probe" in kinds,
         "charts": [
             {"title": title, "lines": json.dumps([{"url": f"/api/v1/metrics/{query}", "label": ""}])}
@@ -40,8 +40,7 @@ def slowdowns(request: HttpRequest) -> HttpResponse:
             if kind in kinds
         ],
     }
-    # Routers serve every file system, and are told of once.
-    findings = list(dict.fromkeys(found for each in filesystems for found in suspects.findings(each.id, start, end)))
+    findings = suspects.findings([each.id for each in filesystems], start, end)
     for name, kind in (("diluted", "diluted-writes"), ("routers", "uneven-router")):
         own = [each for each in findings if each.kind == kind]
         context[name] = {"shown": own[:_MOST_FINDINGS], "more": max(len(own) - _MOST_FINDINGS, 0)}

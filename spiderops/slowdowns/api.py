@@ -100,19 +100,19 @@ def list_slowdowns(request: HttpRequest, filters: Query[_SlowdownFilter]) -> dic
 @router.get("/slowdowns/signals", response=Page[SlowdownSignal])
 def list_slowdown_signals(request: HttpRequest, span: Query[_Span]) -> dict[str, Any]:
     """What the probe and the RPC waits show against their baselines."""
-    return _of_filesystems(suspects.degradation, span)
+    return _of_filesystems(lambda *asked: suspects.Review(*asked).degradation(), span)
 
 
 @router.get("/slowdowns/suspects", response=Page[FilesystemSuspect])
 def list_slowdown_suspects(request: HttpRequest, span: Query[_Span]) -> dict[str, Any]:
     """The jobs behind the slowdowns of any span. Empty if no job stands out."""
-    return _of_filesystems(suspects.suspects, span)
+    return _of_filesystems(lambda *asked: suspects.Review(*asked).suspects(), span)
 
 
 @router.get("/slowdowns/findings", response=Page[SlowdownFinding])
 def list_slowdown_findings(request: HttpRequest, span: Query[_Span]) -> dict[str, Any]:
     """OSTs whose large writes are diluted by small ones, and unevenly loaded routers, in the span's last day."""
-    return _of_filesystems(suspects.findings, span)
+    return _of_filesystems(lambda number, start, end: suspects.findings([number], start, end), span)
 
 
 def _filesystems(name: str) -> QuerySet[Component]:

@@ -1,7 +1,7 @@
 """For any span: whether a file system was slower than usual, which jobs made it so, and what else wastes its speed."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
@@ -16,7 +16,7 @@ from spiderops.slowdowns._signals import Watched
 from spiderops.slowdowns.models import Slowdown
 from spiderops.times import from_epoch
 
-__all__ = ["Degradation", "Finding", "Suspect", "degradation", "findings", "suspects"]
+__all__ = ["Degradation", "Finding", "Review", "Suspect", "findings"]
 
 _LONGEST_READ = {RAW: timedelta(hours=12), FIVE_MINUTE: timedelta(days=14), HOURLY: timedelta.max}
 _MOST_OSS_SERVICES = 6
@@ -51,10 +51,30 @@ class _Course:
     spells: list[Spell]
 
 
-def degradation(filesystem_id: int, start: datetime, end: datetime) -> list[Degradation]:
-    """Each probe and busy MDS service that has data, and the OSS services that were degraded. The worst come first."""
+class Review:
+    """One file system in one span. Its waits and probes are read once, for both questions."""
+
+    def __init__(self, filesystem_id: int, start: datetime, end: datetime) -> None:
+        self._filesystem_id, self._span = filesystem_id, (start, end)
+        self._courses = _courses(filesystem_id, start, end)
+
+    def degradation(self) -> list[Degradation]:
+        """Each probe and busy MDS service that has data, and the OSS services that were degraded. The worst first."""
+        return _degradation(self._courses, *self._span)
+
+    def suspects(self) -> list[Suspect]:
+        """The jobs behind the span's worst slowdowns, the likeliest first. Empty if no job stands out."""
+        return _suspects(self._filesystem_id, self._courses, *self._span)
+
+
+def findings(filesystem_ids: Iterable[int], start: datetime, end: datetime) -> list[Finding]:
+    """OSTs whose large writes are diluted by small ones, and the site's uneven routers, in the span's last day."""
+    diluted = [found for each in filesystem_ids for found in _findings.diluted_osts(each, start, end)]
+    return [*diluted, *_findings.uneven_routers(start, end)]
+
+
+def _degradation(courses: list[_Course], start: datetime, end: datetime) -> list[Degradation]:
     found, tier = [], _tier(start, end)
-    courses = _courses(filesystem_id, start, end)
     means = {
         signal: _signals.means(signal, ids, start, end, tier)
         for signal in STANDARDS
@@ -73,9 +93,7 @@ def degradation(filesystem_id: int, start: datetime, end: datetime) -> list[Degr
     return sorted(found, key=lambda each: -each.is_degraded * each.value / (each.baseline or 1))
 
 
-def suspects(filesystem_id: int, start: datetime, end: datetime) -> list[Suspect]:
-    """The jobs behind the span's worst slowdowns, the likeliest first. Empty if no job stands out."""
-    courses = _courses(filesystem_id, start, end)
+def _suspects(filesystem_id: int, courses: list[_Course], start: datetime, end: datetime) -> list[Suspect]:
     found = [*_suspects_on("metadata", courses, start, end), *_suspects_on("data", courses, start, end)]
     if not any(each.usual is not None and each.watched.side == "metadata" for each in courses):
         found += _unconfirmed(filesystem_id, start, end)
@@ -92,11 +110,6 @@ def suspects(filesystem_id: int, start: datetime, end: datetime) -> list[Suspect
     for each in sorted(found, key=lambda each: -each.score):
         best.setdefault(each.job, each)
     return list(best.values())
-
-
-def findings(filesystem_id: int, start: datetime, end: datetime) -> list[Finding]:
-    """OSTs whose large writes are diluted by small ones, and the site's uneven routers, in the span's last day."""
-    return [*_findings.diluted_osts(filesystem_id, start, end), *_findings.uneven_routers(start, end)]
 
 
 def _suspects_on(side: Side, courses: list[_Course], start: datetime, end: datetime) -> Iterator[Suspect]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from spiderops.inventory.models import Component
 from spiderops.inventory.pace import slowest_poll
-from spiderops.slowdowns.suspects import degradation
+from spiderops.slowdowns.suspects import Review
 from spiderops.whyslow import _from_jobs
 from spiderops.whyslow._from_alerts import MOST_READ, from_alerts, from_incidents
 from spiderops.whyslow._from_history import from_history
@@ -32,7 +32,8 @@ def explain(filesystems: list[Component], start: datetime, end: datetime, now: d
     found = [*from_alerts(scope), *from_incidents(scope), *from_history(scope)]
     candidates = fold(each for each in found if not scope.names.keys().isdisjoint(each.targets | each.neighbours))
     stops = [x for each in candidates for x in each.stops if x.since <= end and (x.until or end) > start]
-    degradations = {each.id: degradation(each.id, start, end) for each in filesystems}
+    reviews = {each.id: Review(each.id, start, end) for each in filesystems}
+    degradations = {number: review.degradation() for number, review in reviews.items()}
     degraded = [
         _from_jobs.degraded_spell(scope, number, x)
         for number, its in degradations.items()
@@ -47,8 +48,10 @@ def explain(filesystems: list[Component], start: datetime, end: datetime, now: d
     picture = paint(peers, [(each.start, each.end) for each in steps], signals, [*degraded, *stops])
     silent = _silent(signals, steps)
     states = {each.id: state_of(scope.on(each.id), picture, silent) for each in filesystems}
-    for number in (number for number, state in states.items() if state != "normal"):
-        candidates += [*_from_jobs.from_suspects(scope, number, picture), *_from_jobs.from_findings(scope, number)]
+    doubtful = [number for number, state in states.items() if state != "normal"]
+    for number in doubtful:
+        candidates += _from_jobs.from_suspects(scope, number, reviews[number].suspects(), picture)
+    candidates += _from_jobs.from_findings(scope, doubtful) if doubtful else ()
     ranked = _ranked(candidates, scope, picture)
     reasons = [told(*each, scope) for each in ranked[:_MOST_REASONS]]
     verdicts = [

@@ -8,7 +8,7 @@ import numpy as np
 from django.urls import reverse
 
 from spiderops.inventory.models import Component
-from spiderops.slowdowns.suspects import Degradation, Suspect, findings, suspects
+from spiderops.slowdowns.suspects import Degradation, Suspect, findings
 from spiderops.slowdowns.telling import job_named, remedy
 from spiderops.whyslow._picture import Picture
 from spiderops.whyslow._scope import Scope
@@ -49,8 +49,8 @@ def has_job_stats(scope: Scope, filesystem_id: int) -> bool:
     )
 
 
-def from_suspects(scope: Scope, filesystem_id: int, picture: Picture) -> Iterator[Candidate]:
-    for suspect in suspects(filesystem_id, scope.start, scope.end)[:_MOST_SUSPECTS]:
+def from_suspects(scope: Scope, filesystem_id: int, suspects: list[Suspect], picture: Picture) -> Iterator[Candidate]:
+    for suspect in suspects[:_MOST_SUSPECTS]:
         is_metadata = suspect.component_id in scope.mdts
         first, last = picture.slow_span([suspect.component_id]) or (scope.start, scope.end)
         around = max(first - _GLANCE, scope.start), min(last + _GLANCE, scope.end)
@@ -128,8 +128,8 @@ def from_busy_osts(scope: Scope, osts: frozenset[int], picture: Picture) -> Iter
         )
 
 
-def from_findings(scope: Scope, filesystem_id: int) -> Iterator[Candidate]:
-    found = findings(filesystem_id, scope.start, scope.end)
+def from_findings(scope: Scope, filesystem_ids: list[int]) -> Iterator[Candidate]:
+    found, whole = findings(filesystem_ids, scope.start, scope.end), frozenset().union(*map(scope.on, filesystem_ids))
     for kind in ("diluted-writes", "uneven-router"):
         if alike := [each for each in found if each.kind == kind]:
             is_router = kind == "uneven-router"
@@ -141,7 +141,7 @@ def from_findings(scope: Scope, filesystem_id: int) -> Iterator[Candidate]:
                 strength=0.35,
                 since=scope.start,
                 until=None,
-                targets=scope.on(filesystem_id) if is_router else frozenset(each.component_id for each in alike),
+                targets=whole if is_router else frozenset(each.component_id for each in alike),
                 evidence=[Evidence(each.text, scope.page(each.component_id)) for each in alike[:_MOST_FINDINGS]],
                 is_unseen=is_router,
                 is_dated=False,

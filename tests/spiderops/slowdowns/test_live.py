@@ -19,7 +19,7 @@ from spiderops.polling.commit import commit
 from spiderops.slowdowns._attribution import attribute
 from spiderops.slowdowns._watching import watch
 from spiderops.slowdowns.models import Slowdown
-from spiderops.slowdowns.suspects import degradation, findings, suspects
+from spiderops.slowdowns.suspects import Review, findings
 from spiderops.sql import execute
 from spiderops.times import from_epoch, iso
 from spiderops.workload import _store
@@ -82,6 +82,10 @@ def told():
 
 def span(start, end):
     return component("fs").id, from_epoch(T + start), from_epoch(T + end)
+
+
+def suspects(*asked):
+    return Review(*asked).suspects()
 
 
 def test_the_ticket_waits_for_late_job_stats_and_page_and_rest_tell_the_same(client):
@@ -204,7 +208,7 @@ def test_any_past_span_is_judged_also_from_the_rollups():
         for start in (0, 1500, 2100):
             assert [(x.job, x.pattern) for x in suspects(*span(start, 3300))] == [(ROGUE, "open and close storm")]
         assert suspects(*span(600, 1400)) == suspects(*span(2800, 3300)) == []
-        worst = degradation(*span(1200, 3300))[0]
+        worst = Review(*span(1200, 3300)).degradation()[0]
         assert (worst.is_degraded, worst.value, worst.baseline) == (True, pytest.approx(0.5), pytest.approx(50e-6))
         for table in ("workload_jobs", "samples_service", "samples_probe"):
             execute(f"DELETE FROM {table}")
@@ -226,7 +230,7 @@ def test_diluted_writes_and_uneven_routers_are_found(client):
         for name, (rate, network) in routers.items():
             nids = Record("host", "lustre", {"nids": [f"{name}@o2ib", f"{name}@{network}"]})
             poll(name, T + at, nids, Record("lnet", "lustre", {}, {"routed_bytes": rate * at}))
-    found = findings(*span(0, 100))
+    found = findings([component("fs").id], *span(0, 100)[1:])
     assert [each.text for each in found] == [
         "60% of the disk writes of fs-OST0001 are under 1 MiB, though clients write 1.0 MiB at a time",
         "r3 routes 3.0 GB/s, and others between its networks 950 MB/s",
