@@ -1,16 +1,16 @@
 import json
-from datetime import datetime, timedelta
+from datetime import timedelta
 from typing import Any
 
 from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
-from django.utils import timezone
 
 from spiderops.inventory.models import Component
 from spiderops.slowdowns import suspects, telling
 from spiderops.slowdowns.models import Slowdown
-from spiderops.times import describe_age, iso, parse_time
+from spiderops.times import describe_age, iso
+from spiderops.workload.spans import picked_range
 
 _PER_PAGE = 15
 _MOST_FINDINGS = 20
@@ -23,7 +23,7 @@ _CHARTS = (
 
 
 def slowdowns(request: HttpRequest) -> HttpResponse:
-    time_range, start, end = _range(request, timezone.now())
+    time_range, (start, end) = picked_range(request.GET.dict())
     filesystems = list(Component.objects.filter(kind="filesystem", retired_at=None).order_by("name"))
     rows = Slowdown.objects.select_related("filesystem", "target").order_by("-is_open", "-start")
     page = Paginator(rows, _PER_PAGE).get_page(request.GET.get("page"))
@@ -32,7 +32,7 @@ def slowdowns(request: HttpRequest) -> HttpResponse:
         "time_range": time_range,
         "page": page,
         "slowdowns": [_shown(each) for each in page],
-        "signals": [(each, suspects.degradation(each.id, start, end)) for each in filesystems],
+        "signals": [(each, suspects.Review(each.id, start, end).degradation()) for each in filesystems],
         "has_probe": "probe" in kinds,
         "charts": [
             {"title": title, "lines": json.dumps([{"url": f"/api/v1/metrics/{query}", "label": ""}])}
@@ -40,8 +40,7 @@ def slowdowns(request: HttpRequest) -> HttpResponse:
             if kind in kinds
         ],
     }
-    # Routers serve every file system, and are told of once.
-    findings = list(dict.fromkeys(found for each in filesystems for found in suspects.findings(each.id, start, end)))
+    findings = suspects.findings([each.id for each in filesystems], start, end)
     for name, kind in (("diluted", "diluted-writes"), ("routers", "uneven-router")):
         own = [each for each in findings if each.kind == kind]
         context[name] = {"shown": own[:_MOST_FINDINGS], "more": max(len(own) - _MOST_FINDINGS, 0)}
@@ -57,16 +56,3 @@ def _shown(slowdown: Slowdown) -> dict[str, Any]:
         "start": iso(slowdown.start - _AROUND),
         "end": "now" if slowdown.is_open else iso(slowdown.end + _AROUND),
     }
-
-
-def _range(request: HttpRequest, now: datetime) -> tuple[dict[str, str], datetime, datetime]:
-    """As the console's range picker takes it, and as times."""
-    given = request.GET
-    chosen = {"start": given.get("start") or f"-{given.get('range') or '1h'}", "end": given.get("end") or "now"}
-    try:
-        start, end = (parse_time(text, now) for text in chosen.values())
-        if end <= start:
-            raise ValueError("start must be before end")
-    except ValueError as error:
-        return {"start": "-1h", "end": "now", "error": str(error)}, now - timedelta(hours=1), now
-    return chosen, start, end
