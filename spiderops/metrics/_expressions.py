@@ -13,6 +13,10 @@ STATISTICS: dict[str, tuple[Statistic, ...]] = {
     "ratio": ("mean",),
 }
 
+#: A row's group, from the JSON object `groups`. It is no join, because the planner takes the newest rows for a
+#: handful until their table is analysed again, and would compare each of them with every component.
+LOOKED_UP = "(%(groups)s::jsonb -> component_id::text)::int"
+
 
 def as_rolled_up(family: Family, tier: Tier) -> str:
     """The columns of a rollup, from a row of any tier."""

@@ -3,6 +3,7 @@
 A cohort is all the components of one kind and file system, and goes by the lowest of their ids.
 """
 
+import json
 import time
 from collections.abc import Mapping
 from datetime import datetime, timedelta
@@ -11,7 +12,7 @@ from typing import Any, NamedTuple
 from django.db import transaction
 from django.db.models import Max
 
-from spiderops.metrics._expressions import STATISTICS, fraction
+from spiderops.metrics._expressions import LOOKED_UP, STATISTICS, fraction
 from spiderops.metrics.families import FAMILIES, FIVE_MINUTE, HOURLY, METRICS, RAW, Family, Metric, Tier
 from spiderops.metrics.families.summed import LARGE, SUMMED
 from spiderops.metrics.models import CohortSum, SummedSpan, TimeTable
@@ -19,10 +20,6 @@ from spiderops.sql import execute, lock
 from spiderops.times import floor_time
 
 STEPS = {10: RAW, 60: RAW, 300: FIVE_MINUTE, 3600: HOURLY}
-_COHORTS = (
-    "SELECT id, min(id) OVER (PARTITION BY kind, attributes->>'filesystem') AS cohort "
-    "FROM inventory_component WHERE kind = ANY(%(kinds)s)"
-)
 # Polls that were under way at the last rollup belong to steps this far before its newest.
 _UNSETTLED = timedelta(seconds=60)
 _STEPS_AT_ONCE = 60
@@ -56,7 +53,7 @@ def read(
     covered = SummedSpan.objects.filter(family=metric.family.name, step=step).first()
     newest = CohortSum.objects.filter(metric=metric.name, step=step).aggregate(time=Max("time"))["time"]
     series_of: dict[int, int | None] = {}
-    for number, cohort in execute(_COHORTS, {"kinds": list(metric.family.kinds)}):
+    for number, cohort in _cohorts(metric.family).items():
         if series_of.setdefault(cohort, groups.get(number)) != groups.get(number):
             return None
     if not (covered and newest):
@@ -123,6 +120,14 @@ def expire(family: Family) -> None:
             CohortSum.objects.filter(metric__in=names, step=step, time__lt=kept_from).delete()
 
 
+def _cohorts(family: Family) -> dict[int, int]:
+    query = (
+        "SELECT min(id), array_agg(id) FROM inventory_component WHERE kind = ANY(%s) "
+        "GROUP BY kind, attributes->>'filesystem'"
+    )
+    return {number: first for first, ids in execute(query, [list(family.kinds)]) for number in ids}
+
+
 def _compute(family: Family, step: int, start: datetime, end: datetime) -> None:
     metrics = [METRICS[f"{family.name}.{column}"] for column in SUMMED[family.name]]
     of_each, of_cohort, rows = [], [], []
@@ -139,15 +144,15 @@ def _compute(family: Family, step: int, start: datetime, end: datetime) -> None:
         f"""
         INSERT INTO metrics_cohortsum AS held (step, time, cohort, metric, level, top, bottom, components)
         SELECT {step}, time, cohort, summed.* FROM (
-            SELECT time, cohort, {", ".join(of_cohort)} FROM (
-                SELECT date_bin('{step} s', time, 'epoch') AS time, component_id AS id, {", ".join(of_each)}
+            SELECT time, {LOOKED_UP} AS cohort, {", ".join(of_cohort)} FROM (
+                SELECT date_bin('{step} s', time, 'epoch') AS time, component_id, {", ".join(of_each)}
                 FROM {family.table(STEPS[step])} WHERE time >= %(start)s AND time < %(end)s GROUP BY 1, 2
-            ) AS each JOIN ({_COHORTS}) AS cohorts USING (id) GROUP BY 1, 2
+            ) AS each GROUP BY 1, 2
         ) AS wide, LATERAL (VALUES {", ".join(rows)}) AS summed (metric, level, top, bottom, components)
-        WHERE components > 0
+        WHERE components > 0 AND cohort IS NOT NULL
         ON CONFLICT (metric, step, time, cohort) DO UPDATE SET
             level = excluded.level, top = excluded.top, bottom = excluded.bottom, components = excluded.components
         WHERE (held.top, held.bottom) <> (excluded.top, excluded.bottom)
         """,
-        {"start": start, "end": end, "kinds": list(family.kinds)},
+        {"start": start, "end": end, "groups": json.dumps(_cohorts(family))},
     )

@@ -1,5 +1,6 @@
 """Reading a metric over time, from the tier that suits the range."""
 
+import json
 import math
 from collections import defaultdict
 from collections.abc import Collection, Mapping
@@ -9,7 +10,7 @@ from functools import partial
 from typing import Any, Literal
 
 from spiderops.metrics import _sums
-from spiderops.metrics._expressions import STATISTICS, as_rolled_up, fraction
+from spiderops.metrics._expressions import LOOKED_UP, STATISTICS, as_rolled_up, fraction
 from spiderops.metrics._expressions import Statistic as Statistic
 from spiderops.metrics.families import HOURLY, TIERS, Family, Metric, Tier
 from spiderops.metrics.families.summed import LARGE
@@ -133,14 +134,13 @@ def _combined(
         value = f"{'avg' if aggregate == 'mean' else aggregate}(top / bottom)"
     return execute(
         f"""
-        SELECT series, step, {value}, count(*)
+        SELECT {LOOKED_UP}, step, {value}, count(*)
         FROM (
             SELECT date_bin(%(step)s, time, 'epoch') AS step, component_id, {top} AS top, {bottom} AS bottom
             FROM {metric.family.table(window.tier)}
             WHERE {_among(groups)} AND time >= %(start)s AND time < %(end)s
             GROUP BY 1, 2
         ) AS each
-        JOIN unnest(%(ids)s::int[], %(series)s::int[]) AS groups (component_id, series) USING (component_id)
         WHERE top IS NOT NULL AND bottom > 0
         GROUP BY 1, 2 ORDER BY 1, 2
         """,
@@ -149,7 +149,7 @@ def _combined(
             "start": start,
             "end": end,
             "ids": list(groups),
-            "series": list(groups.values()),
+            "groups": json.dumps(dict(groups)),
         },
     )
 

@@ -47,7 +47,9 @@ def large_site(folder, name="spider2"):
     with Webhook(folder) as pager, contextlib.ExitStack() as stack:
         config = prepare_site(world, name, ports)
         # The simulator's log lines go astray, so that only polls can tell of a fault.
-        config.write_text(config.read_text().replace(f"port = {ports.syslog}", f"port = {free_port()}"))
+        config.write_text(
+            'url = "http://127.0.0.1"\n' + config.read_text().replace(f"port = {ports.syslog}", f"port = {free_port()}")
+        )
         with config.open("a") as file:
             key = secret(folder, "signing-key")["file"]
             file.write(

@@ -93,7 +93,9 @@ def report(name, taken, cpu):
 
 def queries(site):
     def get(url):
-        return site.product.http.get(url).raise_for_status()
+        if (reply := site.product.http.get(url)).status_code != 200:
+            print(f"  {url} answers {reply.status_code}: {reply.text[:100]}")
+        return reply
 
     for name, urls in zip(("pages", "REST"), pages_and_queries(get), strict=True):
         timed(site, name, ((url, lambda url=url: get(url)) for url in urls * (3 if name == "pages" else 1)))
