@@ -57,7 +57,7 @@ def filesystem_figures(now: datetime) -> list[FilesystemFigures]:
     all_osts, all_mdts = (
         [n for (_, its), ids in targets.items() if its == kind for n in ids] for kind in ("ost", "mdt")
     )
-    services, window = _metadata_services(all_mdts), _lately(now)
+    services, window = metadata_services(all_mdts), _lately(now)
     reads, writes, ops, waits = (
         queries.summarise(METRICS[name], ids, window)
         for name, ids in (
@@ -103,7 +103,8 @@ def _lately(now: datetime) -> queries.Window:
     return queries.Window(now - timedelta(seconds=max(_LEAST_SECONDS, 2 * (slowest or 0))), now, 1, RAW)
 
 
-def _metadata_services(mdts: list[int]) -> dict[int, int]:
+def metadata_services(mdts: list[int]) -> dict[int, int]:
+    """The service that answers for each MDT now."""
     hosts = dict(current_links(SERVED_BY).filter(child_id__in=mdts).values_list("child_id", "parent__key"))
     found = Component.objects.filter(kind="service", key__in=[f"{host}/mdt" for host in hosts.values()])
     ids = dict(found.values_list("key", "id"))

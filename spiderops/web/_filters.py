@@ -72,10 +72,10 @@ def state_sign(state: str) -> str:
 
 
 @register.simple_tag
-def slot(part: EnclosurePart, shown: object) -> str:
+def slot(part: EnclosurePart, shown_id: int | None) -> str:
     """A tag and not a template, since an array has hundreds of them."""
     style, sign = STATES[part.state]
-    if (shown_id := getattr(shown, "id", None)) and shown_id in (part.id, part.raid_group_id):
+    if shown_id and shown_id in (part.id, part.raid_group_id):
         style += " this"
     facts = (f"Slot {part.label}: {part.state}", part.name, part.raid_group, part.problem)
     title = ", ".join(fact for fact in facts if fact)

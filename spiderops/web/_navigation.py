@@ -19,6 +19,8 @@ class _Entry:
 
 
 _ADMIN = "Admin"
+#: Shut but on their own pages, so that the menu fits on a laptop.
+_FOLDED = ("Monitoring", _ADMIN)
 _MENU = {
     "": (
         _Entry("overview", "Overview", ("problems",)),
@@ -65,7 +67,12 @@ def navigation(request: HttpRequest) -> dict[str, object]:
         for title, entries in _MENU.items()
         if title != _ADMIN or _is_admin(request)
     }
-    return {"groups": list(groups.items())}
+    return {
+        "groups": [
+            (title, links, title not in _FOLDED or any(link["is_current"] for link in links))
+            for title, links in groups.items()
+        ]
+    }
 
 
 def _is_admin(request: HttpRequest) -> bool:

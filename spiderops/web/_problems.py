@@ -9,7 +9,9 @@ from spiderops.alerts.results import RANKS, Problem, Status
 
 def current_problems(now: datetime) -> list[Problem]:
     """Worst first. Every page and route of the console gets its problems here."""
-    return [problem for _, problem in open_problems(now)]
+    problems = [problem for _, problem in open_problems(now)]
+    # A large site always has slow disks, which would fill the overview and hide a new warning.
+    return sorted(problems, key=lambda problem: (-RANKS[problem.status], problem.rule == "slow-disk"))
 
 
 def worst_by_component(problems: Iterable[Problem]) -> dict[int, Problem]:

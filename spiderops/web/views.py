@@ -149,6 +149,7 @@ def component(request: HttpRequest, component_id: int) -> HttpResponse:
         ),
         "beneath_count": len(around.beneath) - 1,
         "past_links": past.order_by(F("until").desc(), "relation")[:_MAX_EVENTS],
+        "marked_id": next((link.child_id for link in children), shown.id) if shown.kind == "slot" else shown.id,
         "enclosures": _enclosures.contents(enclosure_ids, worst_by_component(problems), now),
         "verdict": Verdict.objects.filter(component=shown).first(),
         "charts": _charts.component_charts(shown, set(around.beneath.values())),

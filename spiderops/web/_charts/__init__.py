@@ -2,9 +2,12 @@
 
 from collections.abc import Collection
 
+from spiderops.inventory.identity import PART_OF
 from spiderops.inventory.models import Component
+from spiderops.inventory.topology import current_links
 from spiderops.web._charts import _arrays, _fabric, _hosts, _lustre
 from spiderops.web._charts._chart import Chart
+from spiderops.web._filesystems import metadata_services
 
 _SUBJECTS = (_hosts, _lustre, _arrays, _fabric)
 _WHERE_TOLD = (*_hosts.WHERE_TOLD, *_lustre.WHERE_TOLD, *_arrays.WHERE_TOLD)
@@ -26,11 +29,26 @@ def component_charts(component: Component, kinds_beneath: Collection[str]) -> li
     own = [chart for subject in _SUBJECTS for chart in subject.OWN if chart.kind == component.kind]
     own += _charts_of_what_is_told(component)
     beneath = [chart for subject in _SUBJECTS for chart in subject.BENEATH.get(component.kind, ())]
-    summary = []
+    summary: list[Chart] = []
     if not own or component.kind in ("host", "array", "filesystem", "raid_group", "enclosure"):
-        summary = [chart.of(under=component.id) for chart in _SUMMARY if chart.kind in kinds_beneath]
+        summary = [each for chart in _SUMMARY if chart.kind in kinds_beneath for each in _summary_of(component, chart)]
     charts = [chart.of(component=component.id) for chart in own]
+    if component.kind == "mdt":
+        charts[1:1] = _mds_wait([component.id])
     return summary + charts + [chart.of(under=component.id) for chart in beneath if chart.kind in kinds_beneath]
+
+
+def _summary_of(component: Component, chart: Chart) -> list[Chart]:
+    if chart is _lustre.MDS_WAIT and component.kind == "filesystem":
+        mdts = current_links(PART_OF).filter(parent=component, child__kind="mdt")
+        return _mds_wait(list(mdts.values_list("child_id", flat=True)))
+    return [chart.of(under=component.id)]
+
+
+def _mds_wait(mdts: list[int]) -> list[Chart]:
+    """A service lies beneath its server, and not beneath the targets that it answers for."""
+    services = sorted(set(metadata_services(mdts).values()))
+    return [_lustre.MDS_WAIT.of(component=services)] if services else []
 
 
 def _charts_of_what_is_told(component: Component) -> list[Chart]:

@@ -2,7 +2,7 @@
 
 from spiderops.web._charts._chart import Chart, both_ways, io_charts
 
-_OF_GROUP = Chart("Read latency of each disk", "disk", {"disk.read_latency": ""}, "top=12")
+_OF_GROUP = Chart("Read latency of its disks, up to the 12 slowest", "disk", {"disk.read_latency": ""}, "top=12")
 _TEMPERATURE = {"sensor.temperature_celsius": "temperature"}
 _EDGE_UNITS = {"kib": " KiB", "mib": " MiB", "ms": " ms", "s": " s"}
 

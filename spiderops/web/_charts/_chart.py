@@ -21,7 +21,9 @@ class Chart:
         )
 
     def of(self, **selection: object) -> "Chart":
-        return Chart(self.title, self.kind, self.metrics, f"{self.query}&{urlencode(selection)}".lstrip("&"))
+        return Chart(
+            self.title, self.kind, self.metrics, f"{self.query}&{urlencode(selection, doseq=True)}".lstrip("&")
+        )
 
 
 def both_ways(family: str, quantity: str) -> dict[str, str]:

@@ -5,10 +5,11 @@ from spiderops.web._charts._chart import Chart, both_ways, io_charts
 _FULLNESS = {"target.fullness": "space", "target.inode_fullness": "inodes"}
 _LNET_TRAFFIC = {f"lnet.{way}_bytes": way for way in ("sent", "received", "routed")}
 
+MDS_WAIT = Chart("MDS RPC wait", "mdt", {"service.wait": ""}, "match=*/mdt&top=6")
 SUMMARY = (
     Chart("Lustre bandwidth", "ost", both_ways("ost", "bytes"), "aggregate=sum"),
     Chart("Metadata operations", "mdt", {"mdt.ops": ""}, "aggregate=sum&group_by=filesystem"),
-    Chart("MDS RPC wait", "mdt", {"service.wait": ""}, "match=*/mdt&top=6"),
+    MDS_WAIT,
     Chart("Directory listing", "probe", {"probe.listing_seconds": ""}, "top=6"),
     Chart("Space used", "ost", {"target.fullness": ""}, "match=*-OST*&aggregate=mean&group_by=filesystem"),
 )
@@ -46,7 +47,6 @@ OWN = (
     Chart("Sample of stat", "probe", {"probe.stat_seconds": "all files of the sample"}),
     Chart("Traffic", "lnet", _LNET_TRAFFIC),
     Chart("Drops and errors", "lnet", {"lnet.dropped_messages": "dropped", "lnet.errors": "errors"}),
-    Chart("Free router buffers", "lnet", {f"router.free_buffers_{size}": size for size in ("tiny", "small", "large")}),
 )
 #: For the page of a component of each kind: charts of what lies beneath it.
 BENEATH: dict[str, tuple[Chart, ...]] = {
@@ -64,8 +64,10 @@ _TROUBLED_PEERS = {
     "peers.peers_unhealthy": "below full health",
 }
 _PEER_FAILURES = {f"peers.peer_{name}": name for name in ("timeouts", "errors", "drops")}
-#: What only an opt-in source tells: a value, and the chart for a component that has it.
+_ROUTER_BUFFERS = {f"router.free_buffers_{size}": size for size in ("tiny", "small", "large")}
+#: What only a router or an opt-in source tells: a value, and the chart for a component that has it.
 WHERE_TOLD = (
+    ("free_buffers_large", Chart("Free router buffers", "lnet", _ROUTER_BUFFERS)),
     ("small_write_rpcs", Chart("RPCs of under 256 pages", "client", _SMALL_RPCS)),
     ("write_rpcs", Chart("RPCs in flight to a target", "client", _IN_FLIGHT)),
     ("total_bytes", Chart("Fullness, as this client sees it", "client", _SEEN_FULLNESS)),

@@ -1,5 +1,7 @@
 """The console's pages and routes, on small sites made by polls."""
 
+import html
+import re
 import time
 from datetime import timedelta
 
@@ -8,9 +10,10 @@ from django.contrib.auth.models import User
 from django.test import Client
 
 from collectors.records import Record
+from spiderops.alerts.results import Problem
 from spiderops.events.models import Incident
 from spiderops.inventory.models import Component, Link
-from spiderops.web import _navigation
+from spiderops.web import _navigation, _problems
 from spiderops.web._filters import figure
 from tests.support.database import component, disk, host, now, ost, poll
 
@@ -218,3 +221,28 @@ def test_the_menu_leaves_out_the_pages_of_admins(client, monkeypatch):
 )
 def test_headline_figures(value, unit, expected):
     assert figure(value, unit) == expected
+
+
+def test_a_file_system_and_its_mdt_chart_the_wait_on_their_own_mds(client):
+    for step in (0, 1):
+        for name, filesystem in (("mds1", "fs"), ("mds2", "other")):
+            mdt = Record("mdt", "lustre", {"filesystem": filesystem, "target": f"{filesystem}-MDT0000"}, {})
+            waits = {"requests": 10 * step, "wait_seconds": 5.0 * step}
+            poll(name, time.time() - 20 + 10 * step, mdt, Record("service", "lustre", {"service": "mdt"}, waits))
+    for name in ("fs", "fs-MDT0000"):
+        page = html.unescape(client.get(f"/components/{component(name).id}").text)
+        (url,) = re.findall(r'"(/api/v1/metrics/service.wait[^"]*)"', page)
+        (series,) = client.get(url).json()["series"]
+        assert (series["name"], series["points"][-1][1]) == ("mds1/mdt", 0.5)
+
+
+def test_the_page_of_a_slot_marks_it(site, client):
+    slot = Link.objects.get(child=component("SB"), relation="in_slot").parent
+    assert client.get(f"/components/{slot.id}").text.count('<a class="slot fine this"') == 1
+
+
+def test_slow_disks_do_not_push_a_new_warning_off_the_overview(client, monkeypatch):
+    slow = [Problem(status="warning", text=f"disk {number} is slow", rule="slow-disk") for number in range(9)]
+    found = [*slow, Problem(status="warning", text="a cable counts errors", rule="link-errors")]
+    monkeypatch.setattr(_problems, "open_problems", lambda now: [("", each) for each in found])
+    assert "a cable counts errors" in client.get("/").text

@@ -47,7 +47,7 @@
       margin: { l: 40, r: 8, t: 30, b: 36 },
       shapes,
       showlegend: true,
-      xaxis: { type: "date", gridcolor },
+      xaxis: { type: "date", gridcolor, ticklabelstandoff: 6 },
       yaxis: { gridcolor, zerolinecolor: gridcolor, tickformat: ".0%", hoverformat: ".1%", range: [0, top], fixedrange: true },
     });
   }
@@ -92,6 +92,10 @@
   }
 
   for (const [selector, draw] of [[".capacity-forecast", drawForecast], [".capacity-treemap", drawTreemap]]) {
-    for (const element of document.querySelectorAll(selector)) draw(element, JSON.parse(element.firstElementChild.textContent));
+    for (const element of document.querySelectorAll(selector)) {
+      const data = JSON.parse(element.firstElementChild.textContent);
+      draw(element, data);
+      matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => draw(element, data));
+    }
   }
 })();

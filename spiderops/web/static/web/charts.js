@@ -142,6 +142,8 @@ class Chart {
     const [reply] = this.replies, highest = Math.max(...lines.map(({ points }) => Math.max(...points.map(({ value }) => value))));
     const [divisor, suffix] = (reply.unit === "s" && longUnit(highest)) || [1];
     const axis = { ...(suffix ? { ticksuffix: ` ${suffix}` } : AXES[reply.unit]), ...(highest ? {} : { range: [-0.02, 1] }) };
+    // Plotly would write 0.2/s as 200m/s.
+    if (highest < 3 && ["B", "B/s", "count/s"].includes(reply.unit)) axis.tickformat = ".3~r";
     const drawn = Plotly.react(this.plot, lines.map((line) => trace(line, divisor)), layout(reply, !lines.length, axis), options);
     if (isFirst) {
       this.plot.on("plotly_relayout", ({ "xaxis.range[0]": start, "xaxis.range[1]": end }) => start && setTimes(timeOf(start), timeOf(end)));
