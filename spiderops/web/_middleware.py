@@ -7,6 +7,7 @@ from django.db import connection
 from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.backends.signals import connection_created
 from django.http import HttpRequest, HttpResponse
+from django.template.loader import render_to_string
 
 from spiderops.rest import require_operator
 from spiderops.site import current_site
@@ -44,11 +45,15 @@ _POLICY = (
 _QUERY_SECONDS = 30
 
 
-def database_trouble(error: Exception) -> HttpResponse:
+def _database_trouble(request: HttpRequest, error: Exception) -> HttpResponse:
     if getattr(error.__cause__, "sqlstate", None) == "57014":
-        return error_reply(400, f"the query passed the limit of {_QUERY_SECONDS} s; ask for less")
-    connection.close()
-    return error_reply(503, "SpiderOps cannot reach its database")
+        status, reason = 400, f"the query passed the limit of {_QUERY_SECONDS} s; ask for less"
+    else:
+        connection.close()
+        status, reason = 503, "SpiderOps cannot reach its database"
+    if _is_program(request) or "text/html" not in request.headers.get("Accept", ""):
+        return error_reply(status, reason)
+    return HttpResponse(render_to_string("500.html", {"reason": reason, "status": status}), status=status)
 
 
 def _limit_query_time(connection: BaseDatabaseWrapper, **_: object) -> None:
@@ -73,7 +78,7 @@ class SafetyMiddleware:
         return response
 
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
-        return database_trouble(error) if isinstance(error, PASSING_ERRORS) else None
+        return _database_trouble(request, error) if isinstance(error, PASSING_ERRORS) else None
 
 
 class AccessMiddleware:
@@ -100,7 +105,7 @@ class AccessMiddleware:
         except PermissionDenied as denial:
             return _refuse(request, denial)
         except PASSING_ERRORS as error:
-            return database_trouble(error)
+            return _database_trouble(request, error)
 
     def _if_allowed(self, request: HttpRequest) -> HttpResponse:
         token = getattr(request, "token", None)

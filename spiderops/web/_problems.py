@@ -10,7 +10,7 @@ from spiderops.alerts.results import RANKS, Problem, Status
 def current_problems(now: datetime) -> list[Problem]:
     """Worst first. Every page and route of the console gets its problems here."""
     problems = [problem for _, problem in open_problems(now)]
-    # A large site always has slow disks, which would fill the overview and hide a new warning.
+    # Slow disks wait their turn for weeks, and must not push a new warning off the overview.
     return sorted(problems, key=lambda problem: (-RANKS[problem.status], problem.rule == "slow-disk"))
 
 

@@ -5,6 +5,7 @@ from django.shortcuts import render
 from django.utils import timezone
 
 from spiderops.alerts.checks import CHECKS
+from spiderops.alerts.results import RANKS
 from spiderops.inventory import topology
 from spiderops.inventory.identity import PART_OF
 from spiderops.inventory.models import Component
@@ -42,11 +43,12 @@ def enclosures(request: HttpRequest) -> HttpResponse:
     }
     wanted, overall = request.GET.get("array"), worst(worst_in.values())
     shown = next((each for each in arrays if (each.name == wanted if wanted else worst_in[each.id] is overall)), None)
+    inside = [problem for part, problem in problems.items() if shown and in_array.get(part) == shown.id]
     context = {
         "arrays": [(array, worst_in[array.id]) for array in arrays],
         "array": shown,
         "enclosures": _enclosures.contents(_enclosures.enclosure_ids(shown, ()), problems, now) if shown else [],
-        "problems": [problem for part, problem in problems.items() if shown and in_array.get(part) == shown.id][::-1],
+        "problems": sorted(inside, key=lambda problem: -RANKS[problem.status]),
     }
     return render(request, "web/enclosures.html", context)
 

@@ -157,6 +157,6 @@ def test_among_thousands_of_sources_the_page_starts_with_the_problems(client):
     Source.objects.filter(node="oss98", collector="s7").update(last_success=None)
     text = client.get("/sources").text
     assert text.index(">oss99<") < text.index(">oss98<") < text.index(">oss0<")
-    assert (text.count("<tr>"), "2998 ok" in text) == (101, True)
+    assert (text.count("<tr>"), "2,998 ok" in text) == (101, True)
     queries = ("search=oss1", "search=oss[1-2]&collector=s3", "search=SUDO", "state=stale")
     assert [client.get(f"/sources?{query}").text.count("<tr>") - 1 for query in queries] == [10, 2, 1, 1]

@@ -7,6 +7,7 @@ from datetime import timedelta
 
 import pytest
 from django.contrib.auth.models import User
+from django.db import OperationalError
 from django.test import Client
 
 from collectors.records import Record
@@ -246,3 +247,16 @@ def test_slow_disks_do_not_push_a_new_warning_off_the_overview(client, monkeypat
     found = [*slow, Problem(status="warning", text="a cable counts errors", rule="link-errors")]
     monkeypatch.setattr(_problems, "open_problems", lambda now: [("", each) for each in found])
     assert "a cable counts errors" in client.get("/").text
+
+
+def test_without_its_database_a_browser_gets_a_page_and_a_program_json(client, monkeypatch):
+    def fail(now):
+        raise OperationalError
+
+    monkeypatch.setattr(_problems, "open_problems", fail)
+    browser = Client(headers={"host": "localhost", "accept": "text/html"})
+    browser.force_login(User.objects.create(username="viewer"))
+    page = browser.get("/problems")
+    assert page.status_code == 503 and "<p>SpiderOps cannot reach its database. Reload" in page.text
+    reply = client.get("/api/v1/fabric/bad-links", headers={"accept": "text/html"})
+    assert (reply.status_code, reply.json()) == (503, {"error": "SpiderOps cannot reach its database"})
