@@ -43,6 +43,10 @@ def recognises(text: str) -> bool:
     header = _header(lines)
     if not header:
         return False
+    # A sentence can hold "job" and "start" too. Only sacct's wide tables have so many other words, and those are ruled.
+    is_ruled = any(map(_RULER.fullmatch, lines[header.index + 1 : header.index + 2]))
+    if not header.separator and not is_ruled and 2 * sum(map(bool, header.columns)) < len(header.columns):
+        return False
     return "job" in lines[header.index].lower() or len(_TELLING.intersection(header.columns)) > 2
 
 

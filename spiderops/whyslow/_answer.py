@@ -64,7 +64,7 @@ def explain(filesystems: list[Component], start: datetime, end: datetime, now: d
             stops=stops,
             silent=silent,
             reasons=reasons,
-            has_job_stats=_from_jobs.has_job_stats(scope, each.id),
+            has_job_stats=_from_jobs.has_job_stats(scope, each.id, picture),
         )
         for each in filesystems
     ]

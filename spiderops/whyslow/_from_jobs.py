@@ -39,9 +39,14 @@ def degraded_spell(scope: Scope, filesystem_id: int, found: Degradation) -> Spel
     return Spell(own or side, found.start or scope.start, found.end, factor, is_vague=found.signal == "stat")
 
 
-def has_job_stats(scope: Scope, filesystem_id: int) -> bool:
-    """A few targets at the span's end nearly always settle it, and cost far less than the whole."""
+def has_job_stats(scope: Scope, filesystem_id: int, picture: Picture) -> bool:
+    """Whether they were read where and when it was slow, or if it never was, anywhere in the span."""
     whole, end = scope.on(filesystem_id), scope.end + _POLL
+    if span := picture.slow_span(slow := picture.slow(whole)):
+        found = history.totals("jobs", span[0], span[1] + _POLL, filesystem_id).by_name.values()
+        seen = {"metadata_ops" for each in found if each["metadata_ops"]} | {"bytes" for each in found if _bytes(each)}
+        return {"metadata_ops" if each in scope.mdts else "bytes" for each in slow} <= seen
+    # A few targets at the span's end nearly always settle it, and cost far less than the whole.
     few = [*(whole & scope.mdts), *sorted(whole & scope.osts)[:_MOST_OSTS]]
     return bool(
         history.totals("jobs", max(scope.start, end - _GLANCE), end, component_ids=few).by_name

@@ -9,7 +9,7 @@ import pytest
 from collectors.captures import read_captures
 from collectors.records import CollectionError
 from collectors.registry import SERVER_SOURCES
-from collectors.slurm import parse_job_list
+from collectors.slurm import FORMATS, parse_job_list
 from collectors.transports import CommandResult
 
 HOSTILE = 'a|b,c "d"\n99|99|victim|0|x|RUNNING|1|2|n1|forged'
@@ -112,3 +112,9 @@ def test_a_bad_value_costs_only_itself_and_is_named():
     ]
     assert facts('[{"id": 1,}]')[1][0].startswith("jobs:1: not JSON")
     assert facts('[{"a": ' * 100_000)[1] == ["jobs: not JSON: past its limits"]
+
+
+def test_a_sentence_about_jobs_is_no_job_list():
+    (slurm,) = FORMATS
+    assert not slurm.recognises("Two of the lines start with write, and other job output is mixed in.\n812 a b\n")
+    assert slurm.recognises("JOBID PARTITION NAME USER ST TIME NODES NODELIST(REASON)\n")

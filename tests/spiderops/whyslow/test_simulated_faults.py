@@ -2,12 +2,15 @@
 
 from datetime import timedelta
 
+from django.db import transaction
+
 from spiderops.inventory.models import Component
 from spiderops.metrics.models import TimeTable
 from spiderops.metrics.rollups import roll_up
 from spiderops.simulator._layout import LAYOUTS
 from spiderops.simulator._misuse import culprit
 from spiderops.slowdowns import _watching
+from spiderops.sql import execute
 from spiderops.times import iso
 from spiderops.whyslow._answer import explain
 from spiderops.whyslow._recording import record
@@ -96,6 +99,15 @@ def test_each_kind_of_reason_comes_first_when_it_is_the_cause(client, tmp_path, 
     filesystems = list(Component.objects.filter(kind="filesystem").order_by("name"))
     calm = explain(filesystems, spans[0][0] - timedelta(minutes=5), spans[0][0] + timedelta(seconds=1), end)
     assert (calm.state, [each.likelihood for each in calm.reasons]) == ("normal", ["possible"])
+    # Job stats that stopped before it became slow clear nobody.
+    with transaction.atomic():
+        for table in ("workload_jobs", "workload_jobs_5m", "workload_jobs_1h"):
+            execute(f"DELETE FROM {table} WHERE time > %s", [spans[4][0] + timedelta(seconds=1)])
+        assert [
+            each.jobs
+            for each in explain(filesystems[:1], spans[4][0] - timedelta(minutes=10), spans[4][1], end).filesystems
+        ] == ["unknown"]
+        transaction.set_rollback(True)
     # Weeks later, only the rollups and the stored slowdowns are left.
     TimeTable.objects.exclude(name__regex="_(5m|1h)$").update(kept_from=end)
     check(slice(0, None, 2))
