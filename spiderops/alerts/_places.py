@@ -12,7 +12,8 @@ from spiderops.inventory.identity import ADDRESS_OF, CABLED_TO, MEMBER_OF, PART_
 from spiderops.inventory.models import Component, Link
 from spiderops.inventory.topology import current_links
 
-_NODE_KINDS = ("host", "array", "switch")
+#: What logs and incidents call a node.
+NODE_KINDS = ("host", "array", "switch")
 # A failover ticket lasts a week. The recovery that follows a move is over long before.
 _MOVED_LATELY = timedelta(days=1)
 
@@ -26,7 +27,7 @@ class Places:
         self.incidents = Incident.objects.defer("evidence", "timeline", "clients").in_bulk(incidents)
         self.components = Component.objects.in_bulk({each.component_id for each in problems} - {None} | set(others))
         names = {each.node for each in self.incidents.values()}
-        self._nodes = {each.name: each for each in Component.objects.filter(kind__in=_NODE_KINDS, name__in=names)}
+        self._nodes = {each.name: each for each in Component.objects.filter(kind__in=NODE_KINDS, name__in=names)}
 
     def of(self, problem: Problem) -> Place:
         if incident := self.incidents.get(problem.incident_id):
@@ -48,7 +49,7 @@ class Places:
         place = Place(
             name=name,
             kind=kind,
-            node=name if kind in _NODE_KINDS else attributes.get("host") or attributes.get("array", ""),
+            node=name if kind in NODE_KINDS else attributes.get("host") or attributes.get("array", ""),
         )
         if kind in TARGET_KINDS:
             place.node, place.former_node = self._servers.get(name, ""), self._former_servers.get(name, "")

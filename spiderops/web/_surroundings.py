@@ -6,14 +6,12 @@ from functools import cached_property
 
 from django.db.models import Q, QuerySet
 
+from spiderops.alerts._places import NODE_KINDS
 from spiderops.alerts.results import Problem
 from spiderops.events.models import Incident
 from spiderops.inventory import topology
 from spiderops.inventory.identity import MEMBER_OF, TARGET_KINDS
 from spiderops.inventory.models import Component
-
-#: What logs and incidents call a node.
-_NODE_KINDS = ("host", "array", "switch")
 
 
 def incidents_between(start: datetime, end: datetime) -> QuerySet[Incident]:
@@ -83,4 +81,4 @@ class Surroundings:
 
     @property
     def _nodes(self) -> list[Component]:
-        return [each for each in (self.component, *self.above) if each.kind in _NODE_KINDS]
+        return [each for each in (self.component, *self.above) if each.kind in NODE_KINDS]
