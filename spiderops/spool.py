@@ -1,6 +1,7 @@
 """Batches on their way into the database, which wait on disk while it is away."""
 
 import contextlib
+import errno
 import gzip
 import json
 import logging
@@ -27,6 +28,8 @@ Item = dict[str, Any]
 PASSING_ERRORS = (db.OperationalError, db.InterfaceError, psycopg.OperationalError, psycopg.InterfaceError)
 
 _FAULTS_OF_THE_BATCH = (db.DataError, db.IntegrityError, psycopg.DataError, psycopg.IntegrityError)
+# These say nothing about the file.
+_SHORTAGES = (errno.EMFILE, errno.ENFILE, errno.ENOMEM)
 _FORMAT = 1
 _RETRY_SECONDS = 2
 # A database that is frozen gives no error. After this long, what comes in goes to disk all the same.
@@ -151,7 +154,13 @@ class Outbox:
         with self._lock:
             for group in self._waiting:
                 groups.append(group)
-                items += group.items or self._unpack(group)
+                try:
+                    items += group.items or self._unpack(group)
+                except OSError as error:
+                    _log.warning("cannot read %s for now: %s", group.file, error)
+                    self._refusal = f"the spool cannot be read: {error.strerror}"
+                    self._retry_at = time.monotonic() + _RETRY_SECONDS
+                    return False
                 if len(items) >= self._group_size:
                     break
         self._delivering_since = time.monotonic()
@@ -170,6 +179,8 @@ class Outbox:
         try:
             return list(json.loads(gzip.decompress(group.packed or group.file.read_bytes()))["items"])
         except (OSError, EOFError, ValueError, KeyError, TypeError, zlib.error) as error:
+            if isinstance(error, OSError) and error.errno in _SHORTAGES:
+                raise
             _log.error("cannot read %s, so it is set aside: %s", group.file, error)
             with contextlib.suppress(OSError):
                 group.file.rename(group.file.with_suffix(".unreadable"))

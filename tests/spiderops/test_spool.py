@@ -1,4 +1,6 @@
+import gzip
 import os
+import resource
 
 import psycopg
 import pytest
@@ -64,3 +66,18 @@ def test_a_read_only_database_is_waited_for(tmp_path):
     outbox = Outbox(tmp_path, refuse, group_size=5)
     send(outbox, 1, 2)
     assert (outbox.dropped, len(list(tmp_path.glob("*.gz")))) == (0, 2)
+
+
+def test_a_lack_of_file_descriptors_does_not_set_a_good_file_aside(tmp_path, monkeypatch):
+    monkeypatch.setattr("spiderops.spool._RETRY_SECONDS", 0)
+    (tmp_path / "000000000000.json.gz").write_bytes(gzip.compress(b'{"format": 1, "items": [{"id": "a"}]}'))
+    delivered = []
+    outbox = Outbox(tmp_path, delivered.extend, group_size=5)
+    limits = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (0, limits[1]))
+    try:
+        outbox.flush()
+    finally:
+        resource.setrlimit(resource.RLIMIT_NOFILE, limits)
+    outbox.flush()
+    assert delivered == [{"id": "a"}]
