@@ -102,13 +102,13 @@ class Outbox:
         since = self._delivering_since
         return "a write does not end" if since and time.monotonic() - since > _HANG_SECONDS else self._refusal
 
-    def run(self, stop: threading.Event) -> None:
+    def run(self, stop: threading.Event, rest_seconds: float = 0.5) -> None:
         ended = threading.Event()
         threading.Thread(target=self._spool_when_stalled, args=(stop, ended), daemon=True).start()
         try:
             while not stop.is_set():
                 if not self.flush():
-                    stop.wait(0.5)
+                    stop.wait(rest_seconds)
             while not self._queue.empty():
                 self.flush()
         finally:

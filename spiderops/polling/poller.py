@@ -91,7 +91,8 @@ class Poller:
             delay = position / _FIRST_POLLS_PER_SECOND
             threading.Thread(target=self._repeat, args=(poll, delay, stop), daemon=True).start()
         threading.Thread(target=self._keep_leases, args=(stop,), daemon=True).start()
-        self._outbox.run(stop)
+        # A commit has a fixed cost for each family, and a large site has all of them in every commit.
+        self._outbox.run(stop, rest_seconds=1.2 if self._writer else 0.5)
         if self._writer:
             self._writer.close()
 
