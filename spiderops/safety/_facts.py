@@ -52,6 +52,8 @@ class Group:
     width: int = 0
     #: How many more members it can lose, by its own word.
     redundancy: int | None = None
+    #: How many members it should have, by its own word. A failed disk and its spare share one of these places.
+    places: int | None = None
 
     @property
     def targets(self) -> list[Target]:

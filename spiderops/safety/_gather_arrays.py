@@ -104,6 +104,7 @@ class _Inventory:
             is_pool=any(value(self._reading(each), "in_disk_pool") for each in volumes),
             width=self._joinings[part.id].count(first_seen),
             redundancy=value(self._reading(part), "redundancy"),
+            places=value(self._reading(part), "members"),
         )
 
     def _datasets(self) -> list[Component]:

@@ -55,8 +55,9 @@ def _count(
     working = [disk for disk in group.members if disk.status == "optimal"]
     staying = [disk for disk in working if disk not in going]
     width = len(group.members) if group.status == "optimal" else max(group.width, len(group.members))
-    lost = width - len(working)
     redundancy = group.redundancy
+    places = None if redundancy is None else group.places
+    lost = max((places or width) - len(working), 0)
     if redundancy is not None and redundancy < parity:
         # /proc/mdstat lists members that are still being filled like any other.
         lost = max(lost, parity - redundancy)
@@ -64,7 +65,7 @@ def _count(
         # The array does not say which members are being rebuilt, so they are taken to be among those that stay.
         # The group has not failed, so that cannot be more than its parity covers.
         lost = max(min(lost + max(1, sum(disk.is_new for disk in working)), parity), lost)
-    elif group.status == "degraded" and not lost:
+    elif group.status == "degraded" and not lost and not places:
         lost = 1
         yield "unknown", "The array does not say how many members are lost in {groups}"
     here = sum(disk.id in taken for disk in going if disk in working)

@@ -169,3 +169,15 @@ def test_an_idle_server_is_safe_only_as_the_standby_of_a_healthy_one():
     active = Server("oss2", targets=(Target("OST0"),))
     for covers, verdict in (((), "unknown"), ((active,), "safe"), ((replace(active, health="LBUG"),), "risky")):
         assert judge_server(Failover(Server("oss1"), covers=covers)).verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("spare", "redundancy", "verdict", "words"),
+    [("rebuilding", 1, "risky", "2 members out"), ("optimal", 2, "safe", "could still lose 1 more")],
+)
+def test_a_failed_disk_and_its_spare_share_one_place(spare, redundancy, verdict, words):
+    disks = {1: {"status": "failed"}, 2: {"status": spare}}
+    pool = array(level="raidz2", disks=disks, status="degraded", redundancy=redundancy, places=9)
+    judgement = judge_disk(pool, 0, "disk0")
+    assert judgement.verdict == verdict
+    assert words in text(judgement)
