@@ -26,6 +26,7 @@ class Places:
     def __init__(self) -> None:
         rows = Component.objects.filter(kind__in=_KINDS, retired_at=None).values_list("id", "kind", "key", "name")
         self._kinds = {number: kind for number, kind, _, _ in rows}
+        self._found: dict[str, Place | None] = {}
         self._named: dict[str, list[int]] = defaultdict(list)
         for number, kind, key, name in rows:
             short = name.rpartition("-" if kind == "ost" else "/")[2]
@@ -41,7 +42,9 @@ class Places:
         }
 
     def find(self, names: Iterable[str]) -> dict[str, Place]:
-        return {name: place for name in set(names) if (place := self._find(name))}
+        wanted = set(names)
+        self._found |= {name: self._find(name) for name in wanted - self._found.keys()}
+        return {name: place for name in wanted if (place := self._found[name])}
 
     def _find(self, name: str) -> Place | None:
         device = re.sub(r"^([^/]*:)?/dev/(mapper/|disk/by-id/(wwn-0x|scsi-3|dm-name-))?", "", name)

@@ -85,16 +85,19 @@ def tests(round_: Round | None = None) -> "QuerySet[Any]":
 
 def _results(rows: QuerySet[Measurement], places: Places) -> dict[int, list[Result]]:
     """By round, each unit under its final name and in its SSU."""
+    fetched = list(rows.order_by("id").values_list(*_FIELDS, "is_local", "run__file", "run__round"))
+    arrays = {name: place.ssu for name, place in places.find(row[0] for row in fetched).items() if place.ssu}
     stored = defaultdict(list)
-    for *fields, local, file, round_id in rows.order_by("id").values_list(
-        *_FIELDS, "is_local", "run__file", "run__round"
-    ):
-        stored[round_id].append(Result(**dict(zip(_FIELDS, fields, strict=True)), is_local=local, file=file))
-    known = places.find(each.name for results in stored.values() for each in results)
-    arrays = {name: place.ssu for name, place in known.items() if place.ssu}
+    for name, test, mib_s, line, error, ssu, layer, operation, targets, time, is_local, file, round_id in fetched:
+        # A local name may yet be changed, and is placed afterwards.
+        array = ssu if is_local else arrays.get(name, ssu)
+        stored[round_id].append(
+            Result(name, test, mib_s, line, error, array, layer, operation, targets, time, is_local=is_local, file=file)
+        )
     return {
         round_id: [
-            replace(each, ssu=arrays[each.name]) if each.name in arrays else each for each in tell_apart(results)[0]
+            replace(each, ssu=arrays[each.name]) if each.is_local and each.name in arrays else each
+            for each in tell_apart(results)[0]
         ]
         for round_id, results in stored.items()
     }
