@@ -6,13 +6,12 @@ import time
 import uuid
 from collections.abc import Collection
 from dataclasses import dataclass, field
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import NoReturn
 
 import redis
 from django.conf import settings
 from django.db import OperationalError, connection
-from django.db.models.functions import Now
 
 from spiderops.alerts.models import Evaluation
 from spiderops.inventory.models import Heartbeat
@@ -68,12 +67,7 @@ class VitalSigns:
     def _look(self) -> None:
         self.keys = dict(execute(_RENEW_KEYS, [sorted(self.rules), list(self.used)]))
         # A database on a full disk still takes the change above, which needs no new page, but no samples.
-        # One from the future was left before the clock was set back, perhaps by a process that has died since.
-        for trouble in (
-            Heartbeat.alive(15)
-            .filter(seen_at__lte=Now() + timedelta(seconds=15))
-            .values_list("details__not_storing", flat=True)
-        ):
+        for trouble in Heartbeat.alive(15).values_list("details__not_storing", flat=True):
             if trouble:
                 raise OperationalError(trouble)
         last = Evaluation.objects.values_list("finished_at", flat=True).first()

@@ -174,7 +174,10 @@ class Heartbeat(models.Model):
 
     @classmethod
     def alive(cls, within_seconds: float = 60) -> "models.QuerySet[Heartbeat]":
-        return cls.objects.filter(seen_at__gt=Now() - timedelta(seconds=within_seconds))
+        """One from the future is from before the clock was set back. A part that lives has beaten again since."""
+        return cls.objects.filter(
+            seen_at__gt=Now() - timedelta(seconds=within_seconds), seen_at__lt=Now() + timedelta(seconds=15)
+        )
 
     @classmethod
     def parts_not_ready(cls) -> list[str]:

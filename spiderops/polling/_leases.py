@@ -2,10 +2,8 @@
 
 import hashlib
 from collections.abc import Sequence
-from datetime import timedelta
 
 from django.db import transaction
-from django.db.models.functions import Now
 from django.utils import timezone
 
 from spiderops.inventory.discovery import Discovery
@@ -56,8 +54,7 @@ def rebalance(poller: str, *, may_take_over: bool = True, may_release: bool = Tr
     A node's sources stay together, so that they share one connection.
     """
     lock("leases")
-    # One from the future is from before the clock was set back. A poller that lives has beaten again since.
-    beats = Heartbeat.alive(LEASE_SECONDS).filter(part="poller", seen_at__lt=Now() + timedelta(seconds=LEASE_SECONDS))
+    beats = Heartbeat.alive(LEASE_SECONDS).filter(part="poller")
     alive = {poller, *beats.values_list("instance", flat=True)}
     polled = Source.objects.filter(mode="polled").exclude(poller=Source.PUSHED)
     held, take, release = set[str](), set[str](), set[str]()
