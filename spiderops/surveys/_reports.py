@@ -1,15 +1,17 @@
 """Stored results put through the analysis. The pages and REST show the same reports."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
+from functools import lru_cache
 from itertools import pairwise
 from typing import Any
 
 from django.db.models import Count, Max, Min, Q, QuerySet
 
 from collectors.benchmarks import LAYERS, Result, tell_apart
+from spiderops.inventory import known
 from spiderops.site import current_site
 from spiderops.surveys import _history, _layers
 from spiderops.surveys._places import Places
@@ -214,10 +216,21 @@ def layer_losses(until: Round | None = None) -> list[LayerRow]:
             for some in (rows.exclude(targets=None), rows):
                 if latest := Round.objects.filter(id__in=some.values("run__round")).order_by("time", "id").last():
                     results = _results(some.filter(run__round=latest), places)[latest.id]
-                    known = places.find(each.name for each in results)
-                    hardware = {name: str(each.raid_group_id or each.component_id) for name, each in known.items()}
+                    placed = places.find(each.name for each in results)
+                    hardware = {name: str(each.raid_group_id or each.component_id) for name, each in placed.items()}
                     measured.append((layer, latest, _layers.peaks(results, hardware)))
                     break
         pairs = [*pairwise(measured), *([(measured[0], measured[-1])] if len(measured) > 2 else [])]
         losses += [LayerRow(operation, a[0], b[0], a[1], b[1], _layers.loss(a[2], b[2])) for a, b in pairs]
     return losses
+
+
+def overview(test: str) -> tuple[History, list[LayerRow]]:
+    """It takes a second for 2,000 OSTs, and results come seldom, so it is kept until what it rests on changes."""
+    held = Round.objects.annotate(Count("runs"), Max("runs__loaded_at")).order_by("id").values_list()
+    return _overview(test, tuple(held), known.version(), current_site().slow_disks.model_dump_json())
+
+
+@lru_cache(2)
+def _overview(test: str, *_state: Hashable) -> tuple[History, list[LayerRow]]:
+    return history(test), layer_losses()

@@ -34,14 +34,14 @@ def overview(request: HttpRequest) -> HttpResponse:
             context["stored"] = stored
     context |= _choose_test(request)
     if context["test"] is not None:
-        history = _reports.history(context["test"])
+        history, layers = _reports.overview(context["test"])
         context |= {
             "history": history,
             "chart": rounds_chart(history.rounds),
             "rounds": history.rounds[::-1][:_MAX_ROWS],
             "earlier": history.omitted_rounds + len(history.rounds[_MAX_ROWS:]),
             "targets": history.targets[:_MAX_TARGETS],
-            "layers": _reports.layer_losses(),
+            "layers": layers,
         }
     context["page"] = Paginator(_reports.rounds(), _ROUNDS_PER_PAGE).get_page(request.GET.get("page"))
     return render(request, "surveys/overview.html", context, status=status)
