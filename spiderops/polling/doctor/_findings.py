@@ -19,6 +19,7 @@ _MAX_CLOCK_SKEW_SECONDS = 2
 _SUDOERS = "Install the lines from `spiderops doctor --sudoers`."
 
 #: The cause, how to know it, and the fix. The first that matches a message holds.
+#: A message has the transports' words, or those of a program on the server.
 _CAUSES = (
     (
         "host-key-changed",
@@ -37,7 +38,7 @@ _CAUSES = (
         r"no key from the key files",
         "Put the public half of `ssh.key_file` in the account's authorized_keys, and check `ssh.user`.",
     ),
-    ("login-refused", r"HTTP 40[13]|login.* refused|refused.* login", "Check `user` and `password` in the site file."),
+    ("login-refused", r"HTTP 40[13]|login refused|refused.* login", "Check `user` and `password` in the site file."),
     ("no-shell", r"runs no shell commands", "Give the account a login shell, such as /bin/sh."),
     ("sudo-missing", r"sudo: (command )?not found", "Install sudo, or log in as root with `sudo = false`."),
     ("sudo-path", r"sudo: \S+: command not found", "Add the program's folder to `secure_path` in sudoers."),
@@ -51,13 +52,17 @@ _CAUSES = (
     ),
     (
         "name-unknown",
-        r"Name or service not known|name resolution|nodename nor|No address associated",
+        r"its name is not known|name service does not answer|Name or service not known|name resolution",
         "Check the name in the site file, or give it a HostName in the OpenSSH configuration.",
     ),
-    ("port-closed", r"Connection refused", "Check that the service runs, and its port in the site file."),
-    ("connection-lost", r"closed the connection|connection closed|reset by peer", "Read the log of its sshd."),
+    ("port-closed", r"[Cc]onnection (was )?refused", "Check that the service runs, and its port in the site file."),
+    (
+        "connection-lost",
+        r"closed the connection|connection (was )?(closed|lost)|reset by peer",
+        "Read the log of its sshd.",
+    ),
     ("slow", r"did not end within", "Run it by hand on the server. If it is only slow, raise `polling.timeout`."),
-    ("unreachable", r"in time|timed out|unreachable|No route", "Check that it is up, and the firewalls on the way."),
+    ("unreachable", r"in time|timed out|unreachable|[Nn]o route", "Check that it is up, and the firewalls on the way."),
     ("debugfs", r"debugfs", ""),
     ("needs-root", r"Permission denied|not permitted|must be .*root|needs `sudo", ""),
 )

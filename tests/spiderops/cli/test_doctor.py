@@ -14,6 +14,7 @@ import pytest
 
 from collectors.records import CollectionError
 from collectors.registry import SERVER_SOURCES
+from collectors.transports._wording import in_plain_words
 from collectors.transports.guard import label
 from spiderops.polling import doctor
 from spiderops.polling._plan import open_shell, plan, ssh_options
@@ -60,6 +61,24 @@ def test_nodes_that_cannot_be_entered_are_one_finding(sshd, tmp_path, capsys, em
     (sshd.folder / emptied).write_text("")
     found, costs = examine(capsys, ssh_site_file(tmp_path, sshd, "oss[1-4]", ["lustre", "diskstats"]))
     assert (list(found), found[cause]["nodes"], costs) == ([cause], "oss[1-4]", {})
+
+
+@pytest.mark.parametrize(
+    ("said", "cause"),
+    [
+        ("[Errno 111] Connection refused", "port-closed"),
+        ("[Errno 113] No route to host", "unreachable"),
+        ("timed out", "unreachable"),
+        ("[Errno -2] Name or service not known", "name-unknown"),
+        ("[Errno -3] Temporary failure in name resolution", "name-unknown"),
+        ("[Errno 104] Connection reset by peer", "connection-lost"),
+        ("Error reading SSH protocol banner", "connection-lost"),
+        ("peer closed connection without sending complete message body", "connection-lost"),
+    ],
+)
+def test_a_failed_connection_gets_its_cause_even_on_a_login_node(said, cause):
+    visit = doctor.Visit("login1", None, error=f"SSH to monitor@login1:22: {in_plain_words(OSError(said))}")
+    assert [finding.cause for finding in doctor.findings([visit])] == [cause]
 
 
 def test_on_the_simulated_site_it_finds_the_dead_server_and_the_wrong_certificate(simulator, capsys):
