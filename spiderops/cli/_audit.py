@@ -26,9 +26,6 @@ class _WriteWatcher:
 @contextlib.contextmanager
 def audited() -> Iterator[None]:
     """Records this command if it writes to the database within the block, so no list of commands has to be kept."""
-    if any(isinstance(each, _WriteWatcher) for each in connection.execute_wrappers):
-        yield
-        return
     watcher, outcome = _WriteWatcher(), "failed"
     try:
         with connection.execute_wrapper(watcher):

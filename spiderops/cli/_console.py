@@ -5,6 +5,7 @@ import contextlib
 import getpass
 import os
 import sys
+from collections.abc import Iterable, Sequence
 from typing import Protocol
 
 
@@ -26,6 +27,17 @@ class UsageError(CommandError):
 def printable(text: str) -> str:
     """Names from devices and files are untrusted, and must not steer the terminal."""
     return "".join(each if each.isprintable() else repr(each)[1:-1] for each in text)
+
+
+def aligned(rows: Iterable[Sequence[str]], text_columns: int = sys.maxsize) -> list[str]:
+    """The printable lines of a table. The columns after the first `text_columns` are figures, set to the right."""
+    cells = [[printable(cell) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    padded = (
+        [cell.ljust(widths[at]) if at < text_columns else cell.rjust(widths[at]) for at, cell in enumerate(row)]
+        for row in cells
+    )
+    return ["  ".join(row).rstrip() for row in padded]
 
 
 def say(message: str) -> None:

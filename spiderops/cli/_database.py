@@ -100,8 +100,12 @@ def _check_server(url: str) -> None:
 @contextlib.contextmanager
 def database(state: StateFolder) -> Iterator[None]:
     """The database of the product that runs on this state folder, or else one started for the while."""
-    with _joined_or_opened(state, open_database), audited():
-        yield
+    try:
+        with _joined_or_opened(state, open_database), audited():
+            yield
+    except SiteError as error:
+        # The file may have been edited since the product started.
+        raise UsageError(str(error)) from error
 
 
 @contextlib.contextmanager

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
-from spiderops.cli._console import AddCommand, CommandError, UsageError, printable, say, warn
+from spiderops.cli._console import AddCommand, CommandError, UsageError, aligned, printable, say, warn
 
 if TYPE_CHECKING:
     from spiderops.polling.doctor import Cost, Finding, Visit
@@ -177,9 +177,7 @@ def _cost_lines(costs: "list[Cost]") -> Iterator[str]:
     ]
     if costs:
         yield ""
-        first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
-        for name, *cells in rows:
-            yield "  ".join([name.ljust(first), *map(str.rjust, cells, widths)])
+        yield from aligned(rows, text_columns=1)
 
 
 def _total(visits: "list[Visit]") -> str:

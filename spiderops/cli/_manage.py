@@ -9,13 +9,12 @@ from pathlib import Path
 
 from django.core.management import execute_from_command_line
 
-from spiderops.cli._audit import audited
 from spiderops.cli._console import UsageError, printable
 from spiderops.cli._database import database, set_up_django, state_folder
 
 
 def retire(arguments: Namespace) -> int:
-    with database(state_folder(arguments.state_dir)), audited():
+    with database(state_folder(arguments.state_dir)):
         from spiderops.inventory import topology
 
         components = []
@@ -45,6 +44,5 @@ def django_command(arguments: Namespace) -> int:
     state = state_folder(arguments.state_dir)
     with contextlib.nullcontext() if arguments.command == "check" else database(state):
         set_up_django(state)
-        with audited():
-            execute_from_command_line(["spiderops", arguments.command, *arguments.rest])
+        execute_from_command_line(["spiderops", arguments.command, *arguments.rest])
     return 0

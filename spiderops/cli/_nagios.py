@@ -31,7 +31,7 @@ def nagios_config(arguments: Namespace) -> int:
     from pydantic import ValidationError
 
     from spiderops.cli._database import checked_site, database, state_folder
-    from spiderops.site import SiteError, current_site
+    from spiderops.site import current_site
 
     site = checked_site(arguments.config) if arguments.config else None
     with database(state_folder(arguments.state_dir)):
@@ -43,7 +43,7 @@ def nagios_config(arguments: Namespace) -> int:
         except ValidationError as error:
             first = error.errors()[0]
             raise UsageError(f"--{str(first['loc'][0]).replace('_', '-')}: {first['msg']}") from error
-        except (CannotGenerate, SiteError) as error:
+        except CannotGenerate as error:
             raise UsageError(str(error)) from error
     sys.stdout.write(text)
     return 0

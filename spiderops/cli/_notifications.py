@@ -29,17 +29,13 @@ def declare(add: AddCommand) -> None:
 def notify_test(arguments: Namespace) -> int:
     from spiderops.cli._database import checked_site, database, state_folder
     from spiderops.notifications._test_message import RESOLVE_AFTER_SECONDS
-    from spiderops.site import SiteError, current_site
+    from spiderops.site import current_site
 
     hold = 0 if arguments.resolve_at_once else RESOLVE_AFTER_SECONDS
     if arguments.config:
         return 0 if _send_directly(checked_site(arguments.config), arguments.receivers, hold) else 1
     with database(state_folder(arguments.state_dir)):
-        try:
-            site = current_site()
-        except SiteError as error:
-            raise UsageError(str(error)) from error
-        return 0 if _send_through_worker(site, arguments.receivers, hold) else 1
+        return 0 if _send_through_worker(current_site(), arguments.receivers, hold) else 1
 
 
 def _chosen(site: "Site", names: list[str]) -> list["Receiver"]:

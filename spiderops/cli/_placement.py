@@ -5,7 +5,7 @@ from argparse import Namespace
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from spiderops.cli._console import AddCommand, UsageError, printable, warn
+from spiderops.cli._console import AddCommand, UsageError, aligned, printable, warn
 
 if TYPE_CHECKING:
     from spiderops.placement._advice import Placement
@@ -27,7 +27,6 @@ def placement(arguments: Namespace) -> int:
     from pydantic import ValidationError
 
     from spiderops.cli._database import database, state_folder
-    from spiderops.site import SiteError
 
     with database(state_folder(arguments.state_dir)):
         from spiderops.inventory.models import Component
@@ -38,7 +37,7 @@ def placement(arguments: Namespace) -> int:
             advice = PlacementQuery.model_validate(vars(arguments)).answer()
         except ValidationError as error:
             raise UsageError(invalid_fields(error.errors())) from error
-        except (Component.DoesNotExist, SiteError) as error:
+        except Component.DoesNotExist as error:
             raise UsageError(str(error)) from error
     for warning in advice.warnings:
         warn(warning)
@@ -58,9 +57,8 @@ def _explanation(advice: "Placement") -> Iterator[str]:
         load = "?" if ost.load_bytes_per_second is None else f"{ost.load_bytes_per_second / 1e6:,.0f}"
         full = "?" if ost.fullness is None else f"{ost.fullness:.0%}"
         rows.append((ost.name, str(ost.index), ost.server or "?", ost.controller or "?", load, full, ost.caveat))
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     if advice.osts:
-        yield from ("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+        yield from aligned(rows)
         yield ""
     if advice.left_out:
         yield "Left out:"

@@ -28,14 +28,13 @@ def declare(add: AddCommand) -> None:
 
 def safe_offline(arguments: Namespace) -> int:
     from spiderops.cli._database import database, state_folder
-    from spiderops.site import SiteError
 
     with database(state_folder(arguments.state_dir)):
         from spiderops.safety._question import CannotAsk, answer, find
 
         try:
             found = answer(find(arguments.name), datetime.now(UTC))
-        except (CannotAsk, SiteError) as error:
+        except CannotAsk as error:
             raise UsageError(str(error)) from error
     print(json.dumps(found.model_dump(mode="json"), indent=2) if arguments.json else _text(found))
     return _STATUSES[found.verdict] if arguments.check else 0

@@ -38,7 +38,6 @@ def declare(add: AddCommand) -> None:
 
 def signature(arguments: Namespace) -> int:
     from spiderops.signatures._types import CannotExtract
-    from spiderops.site import SiteError
 
     if arguments.name is None and (arguments.user or arguments.since):
         raise UsageError("--user and --since go with --name")
@@ -46,7 +45,7 @@ def signature(arguments: Namespace) -> int:
         raise UsageError("with --throughput, give the runs by --run or --runs")
     try:
         found = _find(arguments, datetime.now(UTC))
-    except (CannotExtract, SiteError) as error:
+    except CannotExtract as error:
         raise UsageError(str(error)) from error
     print(json.dumps(asdict(found)) if arguments.json else "\n".join(map(printable, _lines(found))))
     return 0

@@ -1,6 +1,5 @@
 """`spiderops slowdisks`, `recheck`, `replacement` and `report`."""
 
-import getpass
 import json
 from argparse import Namespace
 from dataclasses import asdict
@@ -10,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from collectors.records import CollectionError
 from collectors.tables import open_lines
-from spiderops.cli._console import AddCommand, CommandError, UsageError, printable, warn
+from spiderops.cli._console import AddCommand, CommandError, UsageError, aligned, person, printable, warn
 
 if TYPE_CHECKING:
     from spiderops.slowdisks.detection import Detection, Finding
@@ -110,8 +109,8 @@ def _print_tables(detection: "Detection", lists: dict[str, list["Finding"]]) -> 
         shown = findings[: _MAX_TABLE_ROWS.get(name)]
         rows = [(name, "group", "slower by", "margin", "hours", "")] + [
             (
-                printable(each.member.name),
-                printable(each.member.group),
+                each.member.name,
+                each.member.group,
                 *("" if share is None else f"{share:+.1%}" for share in (each.slower_by, each.margin)),
                 f"{each.hours:.0f}",
                 each.reason or each.pattern,
@@ -119,8 +118,7 @@ def _print_tables(detection: "Detection", lists: dict[str, list["Finding"]]) -> 
             for each in shown
         ]
         if shown:
-            widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-            print("", *("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows), sep="\n")
+            print("", *aligned(rows), sep="\n")
         if len(shown) < len(findings):
             print(f"and {len(findings) - len(shown):,} more; --json lists all")
 
@@ -162,7 +160,7 @@ def replacement(arguments: Namespace) -> int:
             raise UsageError(f"{arguments.serial} is not waiting to be replaced")
         action = replacements.order if arguments.action == "order" else replacements.dismiss
         try:
-            changed = action(step.replacement.id, getpass.getuser(), arguments.note, datetime.now(UTC))
+            changed = action(step.replacement.id, person(), arguments.note, datetime.now(UTC))
         except ValueError as error:
             raise UsageError(str(error)) from error
         print(printable(f"{changed.disk} is {changed.status}"))

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from spiderops.cli._console import AddCommand, UsageError, printable, warn
+from spiderops.cli._console import AddCommand, UsageError, aligned, printable, warn
 
 if TYPE_CHECKING:
     from spiderops.surveys.bins import Failure, Spread, Unit
@@ -115,8 +115,4 @@ def _print_round(name: str, units: "list[Unit]", spreads: "list[Spread]", failed
 
 
 def _print_rows(rows: Sequence[Sequence[str]], text_columns: int) -> None:
-    cells = [[printable(cell) for cell in row] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    for row in cells:
-        padded = (cell.ljust(widths[n]) if n < text_columns else cell.rjust(widths[n]) for n, cell in enumerate(row))
-        print(f"  {'  '.join(padded)}".rstrip())
+    print("\n".join(f"  {line}" for line in aligned(rows, text_columns)))

@@ -6,7 +6,7 @@ from argparse import Namespace
 from collections.abc import Callable, Sequence
 from datetime import datetime
 
-from spiderops.cli._console import AddCommand, UsageError, printable, say
+from spiderops.cli._console import AddCommand, UsageError, aligned, printable, say
 from spiderops.times import iso
 
 
@@ -53,10 +53,9 @@ def user(arguments: Namespace) -> int:
 
 
 def _run(action: Callable[[Namespace], None], arguments: Namespace) -> int:
-    from spiderops.cli._audit import audited
     from spiderops.cli._database import database, state_folder
 
-    with database(state_folder(arguments.state_dir)), audited():
+    with database(state_folder(arguments.state_dir)):
         try:
             action(arguments)
         except ValueError as error:
@@ -135,9 +134,6 @@ def _change_user(arguments: Namespace) -> None:
 
 def _print_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
     def text(cell: object) -> str:
-        return "never" if cell is None else iso(cell) if isinstance(cell, datetime) else printable(str(cell))
+        return "never" if cell is None else iso(cell) if isinstance(cell, datetime) else str(cell)
 
-    lines = [[text(cell) for cell in row] for row in (header, *rows)]
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    for line in lines:
-        print("  ".join(cell.ljust(width) for cell, width in zip(line, widths, strict=True)).rstrip())
+    print("\n".join(aligned([text(cell) for cell in row] for row in (header, *rows))))

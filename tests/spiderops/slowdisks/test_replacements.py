@@ -79,10 +79,13 @@ def test_failed_and_failing_disks_come_first_and_nothing_is_pulled_on_stale_news
     assert {batch for _, batch in waiting(timedelta(minutes=10))} == {None}
 
 
-def test_a_dismissal_needs_a_reason_and_holds_until_the_disk_is_far_worse(array, client, run):
+def test_a_dismissal_needs_a_reason_and_holds_until_the_disk_is_far_worse(array, client, run, monkeypatch):
+    monkeypatch.setenv("SUDO_USER", "dana")
     array.work(A1=1.2)
     assert (act(client, "dismiss", "SA1").status_code, run("replacement", "dismiss", "SA1").returncode) == (400, 2)
     assert run("replacement", "dismiss", "SA1", "--note", "scratch space").stdout == "SA1 is dismissed\n"
+    (dismissed,) = client.get("/api/v1/replacements?status=dismissed").json()["items"]
+    assert dismissed["history"][-1]["by"] == "dana"
     array.report()
     assert (waiting(), CHECKS["slow-disks"](now()).status) == ([], "ok")
     array.work(only=["A1"], A1=2.8)
