@@ -27,6 +27,8 @@ _MOVE_BACK = """
             AND last_attempt < to_timestamp(%(time)s + %(step)s)
             AND NOT EXISTS (SELECT FROM polling_receipt WHERE id = %(id)s::uuid)
         RETURNING id
+    ), tallies AS (
+        UPDATE metrics_tally SET read_at = read_at - %(step)s * interval '1 s' WHERE source_id IN (SELECT id FROM moved)
     )
     UPDATE inventory_reading SET seen_at = seen_at - %(step)s * interval '1 s',
         counted_at = counted_at - %(step)s * interval '1 s'
