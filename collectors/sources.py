@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from collectors.records import Report
+from collectors.records import Record, Report
 from collectors.text import check_lines
 from collectors.transports import CommandResult, Shell
 from collectors.transports.guard import run_exclusively
@@ -39,6 +39,8 @@ class ServerSource:
     least_timeout: float = 0
     #: A heavy source backs off above a 5% duty cycle, and pauses while a target on its server recovers.
     heavy: bool = False
+    #: Further records to store, made from a report. They stay out of it, since its readers expect one kind.
+    sums: Callable[[Report], list[Record]] | None = None
 
     def command_line(self, *, sudo: bool) -> str:
         return self.command("sudo -n " if sudo else "")

@@ -14,10 +14,12 @@ _SIGNS = {
     "path_lost": ("warning", "has lost a path"),
 }
 
+_SOURCES = [each for each in SERVER_SOURCES if each.name != "zfs-latency"]
+
 
 def main(argv: list[str] | None = None) -> None:
     parser = server_parser("raid", "Check the RAID in this server.", sudo=True)
-    choices = [each.name for each in SERVER_SOURCES]
+    choices = [each.name for each in _SOURCES]
     text = "must be there, and no other is read; may be repeated (default: whichever the server has)"
     parser.add_argument("--source", action="append", default=[], choices=choices, help=text)
     run_survey("raid", "RAID parts", _judge, parser.parse_args(argv))
@@ -25,7 +27,7 @@ def main(argv: list[str] | None = None) -> None:
 
 def _judge(survey: Survey) -> None:
     wanted = survey.arguments.source
-    for source in (each for each in SERVER_SOURCES if each.name in wanted or not wanted):
+    for source in (each for each in _SOURCES if each.name in wanted or not wanted):
         parts = [each for each in survey.read(source) if "status" in each.values]
         if wanted and not parts:
             survey.found("unknown", f"{source.name} has no RAID here")

@@ -232,16 +232,18 @@ def _parse_reply(result: CommandResult) -> Report:
         raise CollectionError(f"the server has multipath maps, but multipathd listed none; it needs root: {said}")
     if not report.notices:
         report.complete.add(_SOURCE)
-        report.records.append(Record("host", _SOURCE, {}, _sums(report.records)))
     return report
 
 
-def _sums(maps: list[Record]) -> dict[str, Value]:
+def _sums(report: Report) -> list[Record]:
+    if not (report.complete and (maps := report.records)):
+        return []
     paths, working = (
         [count for each in maps if isinstance(count := each.values.get(name), int)]
         for name in ("paths", "working_paths")
     )
-    return known(all_paths=sum(paths), all_working_paths=sum(working), fewest_working_paths=min(working, default=None))
+    sums = known(all_paths=sum(paths), all_working_paths=sum(working), fewest_working_paths=min(working, default=None))
+    return [Record("host", _SOURCE, {}, sums)]
 
 
 MULTIPATH = ServerSource(
@@ -252,4 +254,5 @@ MULTIPATH = ServerSource(
     privileged=(_ARGUMENTS,),
     programs=(("multipathd", "device-mapper-multipath"),),
     least_interval=30,
+    sums=_sums,
 )

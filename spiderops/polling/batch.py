@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from collectors.records import Record, Report
+from collectors.registry import SERVER_SOURCES
 
 _MAX_WARNINGS = 20
 
@@ -28,7 +29,8 @@ class Batch:
     duration_seconds: float | None = None
 
     def take(self, report: Report) -> None:
-        self.records = report.records
+        source = SERVER_SOURCES.get(self.collector)
+        self.records = report.records + source.sums(report) if source and source.sums else report.records
         self.complete = sorted(report.complete)
         # A file's name may hold bytes that are no UTF-8, which PostgreSQL would refuse.
         self.warnings = [str(notice).encode(errors="replace").decode() for notice in report.notices[:_MAX_WARNINGS]]

@@ -51,9 +51,15 @@ class StateFolder:
         return partial.replace(self.path / name)
 
     def secret(self, name: str) -> str:
-        """Made up the first time that it is asked for."""
+        """Made up the first time that it is asked for. Parts that start together all get the same."""
         if not self.read(name):
-            self.write(name, secrets.token_urlsafe(40))
+            folder = os.open(self.path, os.O_RDONLY)
+            try:
+                fcntl.flock(folder, fcntl.LOCK_EX)
+                if not self.read(name):
+                    self.write(name, secrets.token_urlsafe(40))
+            finally:
+                os.close(folder)
         return str(self.read(name))
 
     @contextlib.contextmanager

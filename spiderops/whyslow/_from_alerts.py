@@ -10,7 +10,7 @@ from spiderops.alerts.models import Alert
 from spiderops.events.models import Incident
 from spiderops.inventory.models import Component
 from spiderops.whyslow._scope import Scope
-from spiderops.whyslow._types import Candidate, Evidence, Kind, Spell
+from spiderops.whyslow._types import Candidate, Kind, SlowEvidence, Spell
 
 #: Of each origin. A span with more has only its latest judged.
 MOST_READ = 300
@@ -73,8 +73,8 @@ def from_alerts(scope: Scope) -> Iterator[Candidate]:
             # A symptom has no times of its own, so one that has cleared cannot be placed.
             if effect.stops_service and not member["cleared"]
         ]
-        evidence = [Evidence(f"Alert: {alert.summary}", reverse("alert", args=[alert.id]))]
-        evidence += [Evidence(each["text"]) for each in alert.symptoms[:_MOST_SYMPTOMS]]
+        evidence = [SlowEvidence(f"Alert: {alert.summary}", reverse("alert", args=[alert.id]))]
+        evidence += [SlowEvidence(each["text"]) for each in alert.symptoms[:_MOST_SYMPTOMS]]
         yield Candidate(
             kind=leading.kind,
             summary=alert.summary,
@@ -116,7 +116,7 @@ def from_incidents(scope: Scope) -> Iterator[Candidate]:
                 since=incident.start,
                 until=None if incident.status == "open" else incident.end,
                 targets=targets or frozenset(scope.names),
-                evidence=[Evidence(f"In the logs: {incident.summary}", reverse("incident", args=[incident.id]))],
+                evidence=[SlowEvidence(f"In the logs: {incident.summary}", reverse("incident", args=[incident.id]))],
                 is_unseen=True,
                 origin="logs",
             )

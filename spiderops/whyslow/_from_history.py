@@ -15,7 +15,7 @@ from spiderops.inventory.models import Component, Link, Maintenance
 from spiderops.times import describe_age
 from spiderops.whyslow._recording import VERSIONS
 from spiderops.whyslow._scope import Scope, some
-from spiderops.whyslow._types import Candidate, Evidence, Spell
+from spiderops.whyslow._types import Candidate, SlowEvidence, Spell
 from spiderops.whyslow.models import PastValue
 
 T = TypeVar("T", Link, PastValue)
@@ -82,7 +82,7 @@ def _failovers(scope: Scope) -> Iterator[Candidate]:
             since=first.since,
             until=links[-1].since + _GAP / 2 if is_home else _end(links),
             targets=targets if is_home else targets | scope.on(new.id),
-            evidence=[Evidence(f"{new} mounted {scope.some(targets)}", scope.page(new.id))],
+            evidence=[SlowEvidence(f"{new} mounted {scope.some(targets)}", scope.page(new.id))],
             stops=[Spell(targets, first.since, links[-1].since)],
             origin="links",
         )
@@ -102,7 +102,7 @@ def _outages(scope: Scope, rows: Iterable[PastValue]) -> Iterator[Candidate]:
             since=event[0].since,
             until=_end(event),
             targets=targets,
-            evidence=[Evidence(text, scope.page(event[0].component_id))],
+            evidence=[SlowEvidence(text, scope.page(event[0].component_id))],
             stops=[Spell(frozenset([each.component_id]), each.since, each.until) for each in event],
             origin="values",
         )
@@ -199,10 +199,10 @@ def _maintenance(scope: Scope) -> Iterator[Candidate]:
             # What was done outlasts the window.
             until=None,
             targets=frozenset().union(*map(scope.behind, parts)),
-            evidence=[Evidence(f"A window of {length}, opened by {window.by}", reverse("maintenance"))],
+            evidence=[SlowEvidence(f"A window of {length}, opened by {window.by}", reverse("maintenance"))],
             origin="values",
         )
 
 
-def _linked(scope: Scope, parts: Iterable[Component]) -> list[Evidence]:
-    return [Evidence(each.name, scope.page(each.id)) for each in sorted(parts, key=str)[:_MOST_LINKED]]
+def _linked(scope: Scope, parts: Iterable[Component]) -> list[SlowEvidence]:
+    return [SlowEvidence(each.name, scope.page(each.id)) for each in sorted(parts, key=str)[:_MOST_LINKED]]

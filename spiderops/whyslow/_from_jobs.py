@@ -12,7 +12,7 @@ from spiderops.slowdowns.suspects import Degradation, Suspect, findings
 from spiderops.slowdowns.telling import job_named, remedy
 from spiderops.whyslow._picture import Picture
 from spiderops.whyslow._scope import Scope
-from spiderops.whyslow._types import Candidate, Evidence, Spell
+from spiderops.whyslow._types import Candidate, SlowEvidence, Spell
 from spiderops.workload import history
 from spiderops.workload.jobs import describe
 
@@ -68,7 +68,7 @@ def from_suspects(scope: Scope, filesystem_id: int, suspects: list[Suspect], pic
             since=since,
             until=until if until + 2 * _POLL < scope.end else None,
             targets=frozenset([suspect.component_id]) | _also_slowed(scope, filesystem_id, suspect, since, picture),
-            evidence=[Evidence(suspect.evidence, _job_page(scope, suspect.job))],
+            evidence=[SlowEvidence(suspect.evidence, _job_page(scope, suspect.job))],
             is_dated=since > around[0],
             origin="jobs",
         )
@@ -127,7 +127,7 @@ def from_busy_osts(scope: Scope, osts: frozenset[int], picture: Picture) -> Iter
             since=since,
             until=until if until < scope.end else None,
             targets=osts,
-            evidence=[Evidence(text, _job_page(scope, job))],
+            evidence=[SlowEvidence(text, _job_page(scope, job))],
             is_dated=False,
             origin="jobs",
         )
@@ -147,7 +147,7 @@ def from_findings(scope: Scope, filesystem_ids: list[int]) -> Iterator[Candidate
                 since=scope.start,
                 until=None,
                 targets=whole if is_router else frozenset(each.component_id for each in alike),
-                evidence=[Evidence(each.text, scope.page(each.component_id)) for each in alike[:_MOST_FINDINGS]],
+                evidence=[SlowEvidence(each.text, scope.page(each.component_id)) for each in alike[:_MOST_FINDINGS]],
                 is_unseen=is_router,
                 is_dated=False,
                 origin="findings",

@@ -11,7 +11,7 @@ from spiderops.whyslow._ranking import LIKELY, POSSIBLE, Fit
 from spiderops.whyslow._schemas import SlowReason
 from spiderops.whyslow._scope import Scope
 from spiderops.whyslow._slowness import Floats
-from spiderops.whyslow._types import Candidate, Evidence
+from spiderops.whyslow._types import Candidate, SlowEvidence
 
 _MOST_TARGETS = 50
 _MOST_EVIDENCE = 8
@@ -44,7 +44,7 @@ def unexplained(scope: Scope, picture: Picture, left: Floats) -> Iterator[tuple[
                 since=picture.steps[steps[0]][0],
                 until=None if steps[-1] == len(picture.steps) - 1 else picture.steps[steps[-1]][1],
                 targets=frozenset(slow),
-                evidence=[Evidence(scope.names[each], scope.page(each)) for each in slow[:3]],
+                evidence=[SlowEvidence(scope.names[each], scope.page(each)) for each in slow[:3]],
                 is_dated=bool(steps[0]),
                 origin="timings",
             )
@@ -70,7 +70,7 @@ def told(candidate: Candidate, fit: Fit, scope: Scope) -> SlowReason:
         targets=sorted(scope.names[each] for each in touched)[:_MOST_TARGETS],
         target_count=len(touched),
         evidence=[
-            Evidence(each.text.replace(f"Alert: {candidate.summary}", "Its alert"), each.url)
+            SlowEvidence(each.text.replace(f"Alert: {candidate.summary}", "Its alert"), each.url)
             for each in candidate.evidence[:_MOST_EVIDENCE]
         ],
     )

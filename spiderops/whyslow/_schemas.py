@@ -5,7 +5,7 @@ from typing import Literal
 from ninja import Field, Schema
 
 from spiderops.rest import Time
-from spiderops.whyslow._types import Evidence, Kind
+from spiderops.whyslow._types import Kind, SlowEvidence
 
 Jobs = Literal["responsible", "possible", "none", "unknown"]
 State = Literal["slower", "normal", "unknown"]
@@ -45,7 +45,7 @@ class SlowReason(Schema):
     filesystems: list[str]
     targets: list[str] = Field(description="The first 50.")
     target_count: int
-    evidence: list[Evidence]
+    evidence: list[SlowEvidence]
 
 
 class WhySlow(Schema):

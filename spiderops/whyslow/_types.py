@@ -14,7 +14,7 @@ Kind = Literal[
 
 
 @dataclass(frozen=True)
-class Evidence:
+class SlowEvidence:
     text: str
     #: A page of the console.
     url: str = ""
@@ -62,7 +62,7 @@ class Candidate:
     #: The targets that it touches, and those that only share a controller with them.
     targets: frozenset[int]
     neighbours: frozenset[int] = frozenset()
-    evidence: list[Evidence] = field(default_factory=list)
+    evidence: list[SlowEvidence] = field(default_factory=list)
     stops: list[Spell] = field(default_factory=list)
     #: It can hurt clients while the servers' own timings stay normal.
     is_unseen: bool = False

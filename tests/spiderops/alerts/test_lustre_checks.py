@@ -129,4 +129,4 @@ def test_job_rates_need_a_baseline_from_the_same_server(client):
     assert rates("oss1", 10, old=9100, idle=5, restarted=1, new=500) == pytest.approx({"old": 10, "new": 50})
     assert rates("oss2", 20) is None
     assert rates("oss2", 30, **{"<script>": 10}) == pytest.approx({"<script>": 1})
-    assert "<td>&lt;script&gt;</td>" in client.get(f"/components/{component('oss2').id}").text
+    assert '?id=%3Cscript%3E">&lt;script&gt;</a>' in client.get(f"/components/{component('oss2').id}").text

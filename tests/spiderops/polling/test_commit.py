@@ -46,7 +46,7 @@ def test_a_failure_midway_leaves_nothing_and_the_retry_everything(monkeypatch):
     poll("oss1", T, ost(write_bytes=100))
     second = batch("oss1", T + 10, ost(write_bytes=150), ost(1))
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
-        patch.setattr(commit_module, "_save_health", lambda _: 1 / 0)
+        patch.setattr(commit_module, "_save_health", lambda *_: 1 / 0)
         commit([second], poller=POLLER)
     assert (written(), Receipt.objects.count(), DirtyBucket.objects.count(), Reading.objects.count()) == ([], 1, 0, 1)
     commit([second], poller=POLLER)

@@ -8,6 +8,7 @@ from collectors.registry import SERVER_SOURCES
 from collectors.transports import CommandResult
 from spiderops.alerts.checks import CHECKS
 from spiderops.metrics.tallies import owner_quota, summaries
+from spiderops.polling.commit import commit
 from spiderops.polling.ingest import ingest_captures
 from spiderops.simulator import _host_replies
 from spiderops.simulator._faults import Fault
@@ -19,7 +20,7 @@ from spiderops.times import from_epoch
 from spiderops.web._charts import component_charts
 from tests.collectors.test_opt_in_sources import histogram, sfa
 from tests.support import raid_samples, samples
-from tests.support.database import column, component, now, ost, poll
+from tests.support.database import POLLER, batch, column, component, now, ost, poll
 from tests.support.sfa_summary import summary
 
 pytestmark = pytest.mark.usefixtures("db")
@@ -124,7 +125,9 @@ def test_each_fault_in_an_sfas_summary_is_one_problem(faults, expected):
 
 
 def store(name, text, time=T):
-    poll("oss1", time, *SERVER_SOURCES[name].parse(CommandResult(text, "", 0)).records, collector=name)
+    polled = batch("oss1", time, collector=name)
+    polled.take(SERVER_SOURCES[name].parse(CommandResult(text, "", 0)))
+    commit([polled], poller=POLLER)
 
 
 def test_voltages_paths_and_round_trips_have_series_and_charts():

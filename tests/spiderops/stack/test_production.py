@@ -1,6 +1,7 @@
 """State folders on Lustre, the private database's port, and the commands that containers run."""
 
 import socket
+from concurrent.futures import ThreadPoolExecutor
 
 import psycopg
 import pytest
@@ -54,3 +55,9 @@ def test_prepare_makes_the_first_login_and_healthy_follows_the_heartbeat(db, tmp
     assert (tmp_path / "token").exists()
     Heartbeat.beat("poller", "one")
     assert [spiderops("healthy", part, env=environment).returncode for part in ("poller", "worker")] == [0, 1]
+
+
+def test_parts_that_start_together_get_one_secret(tmp_path):
+    with ThreadPoolExecutor(8) as threads:
+        for number in range(20):
+            assert len(set(threads.map(StateFolder(tmp_path).secret, [f"key{number}"] * 8))) == 1

@@ -7,7 +7,7 @@ import numpy as np
 from spiderops.whyslow._picture import paint
 from spiderops.whyslow._ranking import LIKELY, POSSIBLE, fold, rank
 from spiderops.whyslow._slowness import baselines, slow_factors
-from spiderops.whyslow._types import Candidate, Evidence, Spell
+from spiderops.whyslow._types import Candidate, SlowEvidence, Spell
 
 START = datetime(2026, 1, 31, tzinfo=UTC)
 NAN = np.nan
@@ -18,7 +18,7 @@ def at(minutes):
 
 
 def candidate(name, targets, since, until=None, **more):
-    given = {"kind": "link", "strength": 0.9, "advice": "", "evidence": [Evidence(name)]} | more
+    given = {"kind": "link", "strength": 0.9, "advice": "", "evidence": [SlowEvidence(name)]} | more
     return Candidate(summary=name, targets=frozenset(targets), since=at(since), until=at(until), **given)
 
 
