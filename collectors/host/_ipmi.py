@@ -35,7 +35,8 @@ _SUBJECTS = {"fan": "fan", "power": "power|pwr", "temperature": "temp|therm", "v
 #: The names that boards give each rail, and its nominal voltage.
 _RAILS = {
     "rail_12v_volts": (r"(?<![0-9.-])12(?:\.0)? ?v", 12),
-    "rail_5v_volts": (r"(?<![0-9.-])5(?:\.0)? ?v", 5),
+    # `1V5` is 1.5 V.
+    "rail_5v_volts": (r"(?<![0-9.-])(?<![0-9]v)5(?:\.0)? ?v", 5),
     "rail_3v3_volts": (r"^(?!.*bat).*(?<![0-9.])3(?:\.3 ?v|v3)", 3.3),
     "battery_volts": (r"bat", 3),
 }

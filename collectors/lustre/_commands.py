@@ -17,7 +17,7 @@ _MAX_JOB_BYTES = 56 * 2**20
 
 # Turns the heading that `tail` prints into the one that lctl prints.
 _NAMES = '/^==> / { sub("^.*/(fs|debug|sys)/(lustre|lnet)/", ""); sub(" <==$", "="); gsub("/", ".") }'
-# Still job_stats, without idle counters, times, extremes, histograms and padding: about a tenth of the size.
+# Still job_stats, without idle counters, times, extremes, histograms and padding.
 _LEAN_JOBS = f"""{_NAMES}
     /^- job_id:/ {{ full = (size > {_MAX_JOB_BYTES}); left += full; if (full) next
         ; sub(/: +/, ": "); size += length($0); print; next }}

@@ -62,10 +62,6 @@ class Parameter:
     def text(self) -> str:
         return self.lines[0][1].strip() if self.lines else ""
 
-    @property
-    def line(self) -> int | None:
-        return self.lines[0][0] if self.lines else None
-
 
 def parameter_name(path: PurePath) -> tuple[str, str] | None:
     """The root of the copied tree that a file is in and the file's name for `lctl`, or None."""

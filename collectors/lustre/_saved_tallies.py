@@ -1,13 +1,15 @@
 """The tables that a poll would have given, from the records of a saved capture."""
 
+import re
 from collections import Counter, defaultdict
 
-from collectors.lustre._counters import total_operations
+from collectors.lustre._counters import OPERATION_KINDS, total_operations
 from collectors.lustre._node import SOURCE
 from collectors.lustre._tallies import Tallies
 from collectors.records import Record, Report
 
 _BYTES = ("read_bytes", "write_bytes")
+_MDT = re.compile(r"MDT[0-9a-f]{4}$")
 
 
 def tally_capture(report: Report) -> list[Record]:
@@ -26,8 +28,12 @@ def _client_sums(records: list[Record]) -> list[Record]:
         if each.kind == "export" and each.id.get("target", "MGS") not in ("MGS", "?")
     }
     sums: dict[str, Counter[str]] = defaultdict(Counter)
-    for (_, nid), values in exports.items():
+    kinds = OPERATION_KINDS if any(_MDT.search(target) for target, _ in exports) else {}
+    for (target, nid), values in exports.items():
         sums[nid].update({name: amount for name in _BYTES if isinstance(amount := values.get(name, 0), int)})
         sums[nid]["ops"] += total_operations(values)
+        for kind, names in kinds.items():
+            counts = [values.get(f"{name}_ops") for name in names] if _MDT.search(target) else []
+            sums[nid][kind] += sum(each for each in counts if isinstance(each, int))
     targets = " ".join(sorted({target for target, _ in exports}))
     return [Record("export", SOURCE, {"nid": nid}, dict(amounts), epoch=targets) for nid, amounts in sums.items()]

@@ -102,7 +102,9 @@ def _take(found: re.Match[str], record: Record) -> str:
     step, values = found["step"], record.values
     if step == "index":
         if found["count"] and int(found["count"]) != int(found["index"], 16):
+            # The times are another MDT's.
             values.pop("listing_seconds", None)
+            values.pop("stat_seconds", None)
             return (
                 f"its directory is on MDT {int(found['count'])}; make one with `lfs mkdir -i {int(found['index'], 16)}`"
             )

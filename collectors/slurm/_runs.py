@@ -51,7 +51,7 @@ def run_of(row: Mapping[str, str]) -> tuple[Record | None, list[str]]:
     # Such as `CANCELLED by 1000`, which a narrow column cuts to `CANCELLED+`.
     state = known.get("state", "").partition(" ")[0].rstrip("+")
     state = _CODES.get(state, state.lower())
-    never_ran = state in ("pending", "cancelled") and "nodes" in row and "nodes" not in known
+    never_ran = state == "cancelled" and "nodes" in row and "nodes" not in known
     if state == "pending" or never_ran or _STEP.fullmatch(job):
         return None, []
     if not _ID.fullmatch(job):

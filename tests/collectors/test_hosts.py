@@ -239,6 +239,11 @@ def test_sensors_that_share_a_name_are_all_kept():
     assert (bmc.id, wanted.items() <= bmc.values.items()) == ({"firmware": "7.10"}, True)
 
 
+def test_a_rail_of_one_and_a_half_volts_is_not_the_5_volt_rail():
+    rows = sensor_row("P1V5 Voltage", "1.500", "Volts", "ok") + sensor_row("P5V", "5.020", "Volts", "ok")
+    assert parse(rows).records[-1].values["rail_5v_volts"] == 5.02
+
+
 class FakeServer:
     """Runs a command with its /sys and /dev in a folder, and a `sudo` that only notes what it was given."""
 

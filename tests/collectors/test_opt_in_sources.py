@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from collectors.lustre import parse_lustre
+from collectors.lustre import parse_lustre, tally_capture
 from collectors.lustre._histograms import RPC_TOTALS
 from collectors.raid import CONTROLLER_DRIVERS
 from collectors.records import CollectionError
@@ -82,6 +82,16 @@ def test_rpcs_summed_on_the_client_are_those_of_its_files(captures, run, tree):
     (client,) = report.records
     assert {name: client.values.get(name) for name in RPC_TOTALS} == {name: whole.get(name) for name in RPC_TOTALS}
     assert (report.notices, client.values["write_rpcs"] > 0, "imports" in client.values) == ([], True, False)
+
+
+def test_a_capture_of_an_mds_gives_the_clients_table_of_a_poll(run):
+    text = "mdt.fs-MDT0000.exports.10.0.0.1@tcp.stats=\nopen 5 samples [reqs]\nmkdir 2 samples [reqs]\n"
+    text += "mdt.fs-MDT0001.exports.10.0.0.1@tcp.stats=\nmknod 1 samples [reqs]\n"
+    text += "obdfilter.fs-OST0000.exports.10.0.0.2@tcp.stats=\ncreate 9 samples [reqs]\n"
+    (polled,) = [each.values for each in run("lustre-exports", "lctl", text).records if each.kind == "tally"]
+    (saved,) = [each.values for each in tally_capture(parse_lustre(text))]
+    assert (saved["columns"], set(saved["rows"])) == (polled["columns"], set(polled["rows"]))
+    assert saved["rows"][0] == "0 0 8 5 0 3 0 0 0 0 0 10.0.0.1@tcp"
 
 
 def test_small_rpcs_depth_and_evictions(run):
@@ -166,6 +176,12 @@ def test_an_sfa_disk_is_one_component_in_its_health_and_its_counters():
     assert (listed.id["wwn"], listed.id["serial"], listed.id["slot"]) == ("5000C50000000011", "ZX000017", 18)
     assert sfa("disks", summary()).records[0].id == listed.id
     assert sfa("disks", "Invalid command\n").records[0].id == {"reference": "pd17"}
+
+
+@pytest.mark.parametrize(("state", "status"), [("NORM L", "optimal"), ("NORM*R", "optimal"), ("RBLD R", "rebuilding")])
+def test_a_controllers_letter_is_no_part_of_a_disks_state(state, status):
+    (disk,) = [each for each in sfa("health", summary(disk=("GOOD", state))).records if each.id.get("slot") == 18]
+    assert disk.values["status"] == status
 
 
 def test_a_cut_summary_makes_no_disk_pool_or_enclosure_missing():

@@ -87,7 +87,7 @@ def test_a_cached_missing_or_misplaced_listing_gives_no_time_but_says_why(tmp_pa
     line = probe_source(directories | {"fs-MDT0002": "/no/such/folder"}).command_line(sudo=False)
     reply = LocalShell().run(line.replace(_source._NAMESPACES, str(tmp_path)), 30)
     report = probe_source({}).parse(CommandResult(f"Welcome\n{reply.stdout}", "", 0))
-    assert not any("listing_seconds" in values for values in by_target(report).values())
+    assert not any(values.keys() & {"listing_seconds", "stat_seconds"} for values in by_target(report).values())
     assert sorted(notice.message.partition(";")[0] for notice in report.notices) == [
         "fs-MDT0000: the listing came from the client's cache",
         "fs-MDT0001: its directory is on MDT 0",

@@ -94,7 +94,7 @@ def _relate(records: list[Record], spare_pools: set[str]) -> None:
 
 def _health(*words: str) -> dict[str, Value]:
     """A word that no list knows is shown as it is, and never passes for healthy."""
-    statuses = [_STATES.get(word.partition("*")[0], word) for word in words]
+    statuses = [_STATES.get(re.split("[* ]", word)[0], word) for word in words]
     bad = [each for each in statuses if each != "optimal"]
     if not bad:
         return {"status": "optimal"}
