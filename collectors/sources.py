@@ -8,6 +8,8 @@ from collectors.text import check_lines
 from collectors.transports import CommandResult, Shell
 from collectors.transports.guard import run_exclusively
 
+#: The status of a command on a server that has nothing for it to read.
+ABSENT = 127
 #: The share of the time that a heavy source may keep a server busy.
 MAX_DUTY_CYCLE = 0.05
 #: The values of `recovery_status` during which heavy sources wait.

@@ -3,9 +3,9 @@
 import re
 from dataclasses import dataclass, field
 
-from collectors.host._values import ABSENT, known, label
+from collectors.host._values import known, label
 from collectors.records import CollectionError, Record, Report, Value
-from collectors.sources import ServerSource
+from collectors.sources import ABSENT, ServerSource
 from collectors.text import excerpt
 from collectors.transports import CommandResult
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Any
 
-from collectors.host._values import ABSENT, at, json_documents, known, label, listed, wwn_of
+from collectors.host._values import at, json_documents, known, label, listed, wwn_of
 from collectors.records import CollectionError, Record, Report, Value
-from collectors.sources import ServerSource
+from collectors.sources import ABSENT, ServerSource
 from collectors.text import excerpt
 from collectors.transports import CommandResult
 

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from xml.etree.ElementTree import Element, TreeBuilder
 from xml.parsers import expat
 
-from collectors.host._values import ABSENT, known, label
+from collectors.host._values import known, label
 from collectors.records import CollectionError, Record, Report, Value
-from collectors.sources import ServerSource
+from collectors.sources import ABSENT, ServerSource
 from collectors.text import count, excerpt
 from collectors.transports import CommandResult
 

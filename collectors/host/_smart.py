@@ -4,9 +4,9 @@ import re
 from typing import Any
 
 from collectors.host._smart_text import looks_like_text, text_documents
-from collectors.host._values import ABSENT, at, json_documents, known, label, listed, whole
+from collectors.host._values import at, json_documents, known, label, listed, whole
 from collectors.records import CollectionError, Record, Report, Value
-from collectors.sources import ServerSource
+from collectors.sources import ABSENT, ServerSource
 from collectors.text import count, excerpt
 from collectors.transports import CommandResult
 

@@ -8,9 +8,6 @@ from typing import Any
 from collectors.records import Report, Value
 from collectors.text import count
 
-#: The status of a command on a server that has nothing for it to read.
-ABSENT = 127
-
 _WWN = re.compile(r"(?:3|naa\.|eui\.)([0-9a-fA-F]{16,32})")
 _DOCUMENT = re.compile(r"^\{", re.MULTILINE)
 _MAX_BROKEN_DOCUMENTS = 50

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from collectors.lustre._counters import NOT_IN_TOTALS, OPERATION_KINDS
 from collectors.lustre._peers import FULL_HEALTH, MAX_PEER_NAMES
+from collectors.sources import ABSENT
 
-NOT_FOUND = 127
 _ROOTS = (
     *("/proc/fs/lustre", "/sys/fs/lustre", "/sys/kernel/debug/lustre", "/proc/sys/lustre"),
     *("/proc/sys/lnet", "/sys/kernel/debug/lnet"),
@@ -103,5 +103,5 @@ class Parameters:
     def command(self, sudo: str) -> str:
         lctl, find = (sudo + shlex.join(words) for words in self.privileged)
         read = f"if command -v lctl >/dev/null; then {lctl}; else {find}; fi"
-        start = f"command -v lctl >/dev/null || [ -d /sys/module/lnet ] || exit {NOT_FOUND}"
+        start = f"command -v lctl >/dev/null || [ -d /sys/module/lnet ] || exit {ABSENT}"
         return f"{start}; {filtered(read, self.filter) if self.filter else read}"

@@ -2,10 +2,10 @@
 
 from collections import defaultdict
 
-from collectors.lustre._commands import NOT_FOUND
+from collectors.lustre._commands import ABSENT
 from collectors.lustre._reader import parse_lustre
 from collectors.records import CollectionError, Record, Report, Value
-from collectors.sources import ServerSource
+from collectors.sources import ABSENT, ServerSource
 from collectors.text import excerpt
 from collectors.transports import CommandResult
 
@@ -16,14 +16,14 @@ _INACTIVE = "inactive device"
 
 def _df_command(_sudo: str) -> str:
     # A server's own targets are of type `lustre` too, but their device has no `:/`.
-    start = f"command -v lfs >/dev/null && grep -qs '^[^ ]*:/[^ ]* [^ ]* lustre ' /proc/mounts || exit {NOT_FOUND}"
+    start = f"command -v lfs >/dev/null && grep -qs '^[^ ]*:/[^ ]* [^ ]* lustre ' /proc/mounts || exit {ABSENT}"
     # Without --lazy it waits for every target that is down.
     return f"{start}; lfs df --lazy; lfs df --lazy -i"
 
 
 def _parse_df(result: CommandResult) -> Report:
     """`lfs` ends with an error if one target does, so its status says little."""
-    if result.status == NOT_FOUND:
+    if result.status == ABSENT:
         return Report(complete={_DF})
     # The last line of a cut reply may have lost its flags.
     report = parse_lustre(result.stdout[: result.stdout.rfind("\n") + 1], "lfs df")

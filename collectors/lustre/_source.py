@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Callable
 from functools import partial
 
-from collectors.lustre._commands import EXPORT_SUMS, LEAN_JOBS, NOT_FOUND, PEER_SUMS, RPC_SUMS, Parameters, filtered
+from collectors.lustre._commands import EXPORT_SUMS, LEAN_JOBS, PEER_SUMS, RPC_SUMS, Parameters, filtered
 from collectors.lustre._counters import NEGATIVE
 from collectors.lustre._df_source import LFS_DF
 from collectors.lustre._histograms import RPC_TOTALS
@@ -15,7 +15,7 @@ from collectors.lustre._parser import HOST_SETTINGS, TARGET_SETTINGS
 from collectors.lustre._reader import Reader
 from collectors.lustre._tallies import Tallies
 from collectors.records import CollectionError, Report
-from collectors.sources import ServerSource
+from collectors.sources import ABSENT, ServerSource
 from collectors.text import excerpt
 from collectors.transports import CommandResult
 
@@ -54,7 +54,7 @@ _QUOTAS = (
 )
 _LNETCTL = (("lnetctl", "stats", "show"), ("lnetctl", "net", "show", "-v", "4"))
 _PEERS = ("lnetctl", "peer", "show", "-v", "4")
-_HAS_LNETCTL = f"command -v lnetctl >/dev/null && [ -d /sys/module/lnet ] || exit {NOT_FOUND}"
+_HAS_LNETCTL = f"command -v lnetctl >/dev/null && [ -d /sys/module/lnet ] || exit {ABSENT}"
 
 _LCTL = "lctl get_param"
 _IN_DEBUGFS = "they are in debugfs, which needs `sudo = true`"
@@ -68,7 +68,7 @@ _OF_RPCS = (*RPC_TOTALS, "latest_evictions")
 
 def _parse(source: str, kinds: tuple[str, ...], result: CommandResult, program: str = _LCTL) -> Report:
     """Gives the records of the kinds that this source is for, and tables of jobs, clients and quota owners."""
-    if result.status == NOT_FOUND:
+    if result.status == ABSENT:
         return Report(complete={source})
     complaints = [line for line in result.stderr.splitlines() if line and not _EXPECTED_COMPLAINT.search(line)]
     # find ends with 1 for each of Lustre's folders that this release does not have.
@@ -133,7 +133,7 @@ def _peers_command(sudo: str) -> str:
 
 def _parse_peers(result: CommandResult) -> Report:
     # The filter prints its sums whatever became of lnetctl, and those of a part would pass for the whole.
-    if result.status not in (0, NOT_FOUND):
+    if result.status not in (0, ABSENT):
         raise CollectionError(f"lnetctl peer show failed with status {result.status}: {excerpt(result.stderr)}")
     report = _parse("lnet-peers", ("lnet",), result, "lnetctl")
     if result.status == 0 and not any("peers" in record.values for record in report.records):

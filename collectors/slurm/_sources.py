@@ -4,10 +4,9 @@ from functools import partial
 
 from collectors.records import CollectionError, Record, Report
 from collectors.slurm._lists import parse_job_list
-from collectors.sources import ServerSource
+from collectors.sources import ABSENT, ServerSource
 from collectors.transports import CommandResult
 
-_NOT_FOUND = 127
 # A job's name may hold any separator, and line breaks. It cannot hold one that is drawn for each poll.
 _PREPARE = 'd="|$(cut -c1-8 /proc/sys/kernel/random/uuid)|"; export TZ=UTC SLURM_TIME_FORMAT=%s'
 _FIELDS = {
@@ -35,7 +34,7 @@ _SACCT = (
 
 
 def _parse(program: str, result: CommandResult) -> Report:
-    if result.status == _NOT_FOUND:
+    if result.status == ABSENT:
         raise CollectionError(f"there is no `{program}` on this account's PATH")
     complaint = " ".join(result.stderr.split())[:300]
     if result.status != 0:
@@ -52,7 +51,7 @@ def _parse(program: str, result: CommandResult) -> Report:
 def _source(name: str, program: str, command: str, lock_path: str, least_interval: float) -> ServerSource:
     return ServerSource(
         name,
-        lambda _: f"command -v {program} >/dev/null || exit {_NOT_FOUND}; {_PREPARE}; {command}",
+        lambda _: f"command -v {program} >/dev/null || exit {ABSENT}; {_PREPARE}; {command}",
         lock_path,
         partial(_parse, program),
         programs=((program, "slurm-client"),),

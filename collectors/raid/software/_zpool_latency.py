@@ -5,12 +5,11 @@ import re
 from collectors.raid._histograms import estimated_seconds
 from collectors.raid.software._zpool_iostat import GROUP_NAME
 from collectors.records import CollectionError, Record, Report, Value
-from collectors.sources import ServerSource
+from collectors.sources import ABSENT, ServerSource
 from collectors.text import count, excerpt
 from collectors.transports import CommandResult
 
 _SOURCE = "zfs-latency"
-_ABSENT = 127
 _POOL = re.compile(r"pool (?P<name>\S{1,200})\t(?P<guid>[0-9]{1,20})")
 _NO_DISK = re.compile(r"(spare|replacing|indirect)(-[0-9]+)?|draid[0-9]-[0-9]+-[0-9]+")
 # Each row begins with its bucket's last nanosecond.
@@ -23,14 +22,14 @@ _COLUMNS = {"read": 3, "write": 4}
 def _command(_sudo: str) -> str:
     # Without the module, `zpool` would load it.
     return (
-        f"[ -d /sys/module/zfs ] && command -v zpool >/dev/null || exit {_ABSENT}; "
+        f"[ -d /sys/module/zfs ] && command -v zpool >/dev/null || exit {ABSENT}; "
         "zpool list -H -p -o name,guid | while read -r name guid; do "
         """printf 'pool %s\\t%s\\n' "$name" "$guid"; zpool iostat -H -p -v -w "$name" | cut -f 1-5; done"""
     )
 
 
 def _parse(result: CommandResult) -> Report:
-    if result.status == _ABSENT:
+    if result.status == ABSENT:
         return Report(complete={_SOURCE})
     report = Report()
     pool: dict[str, Value] = {}
