@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 
-from collectors.lustre._commands import ABSENT
 from collectors.lustre._reader import parse_lustre
 from collectors.records import CollectionError, Record, Report, Value
 from collectors.sources import ABSENT, ServerSource

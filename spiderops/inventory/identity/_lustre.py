@@ -92,4 +92,6 @@ def _tallied(record: Record, host: Description) -> Description | None:
     if "target" not in record.id:
         return host
     found = _TARGET.fullmatch(str(record.id["target"]))
-    return Description(found["kind"].lower(), found[0], {}, children=[host]) if found else None
+    # With its file system from the start, since the stored sums go by the first target of each.
+    names: dict[str, Value] = {"filesystem": found["filesystem"]} if found else {}
+    return Description(found["kind"].lower(), found[0], names, children=[host]) if found else None

@@ -44,6 +44,7 @@ def test_totals_are_exact_with_100_000_ids_in_a_few_rows():
     poll(MIDNIGHT + 60, {job: job + 1 for job in range(100_000)})
     assert execute("SELECT count(*) FROM workload_jobs")[0][0] < 40
     found = between(0, 60)
+    assert component("fs-OST0000").attributes == {"filesystem": "fs"}
     assert total(found) == 100_000 * 100_001 // 2
     assert found.by_name["99999"]["write_bytes"] == 100_000
 
