@@ -61,6 +61,8 @@ def answer(component: Component, now: datetime) -> OfflineAnswer:
         raise CannotAsk(f"{component} is no longer in service: {component.retired_reason}")
     if component.kind not in KINDS:
         raise CannotAsk(f"{component} is of the kind {component.kind}; expected {_EXPECTED}")
+    if component.kind == "disk" and "array" not in component.attributes:
+        raise CannotAsk(f"only SMART tells of {component}, so it is not known what depends on it")
     if component.kind == "slot":
         link = topology.current_links(IN_SLOT).filter(parent=component).order_by("since").last()
         if link is None:

@@ -123,6 +123,8 @@ def track(site: Site, now: datetime) -> None:
 
 def _bad_disks() -> dict[int, str]:
     readings = Reading.objects.filter(component__kind="disk", component__retired_at=None, missing_since=None)
+    # A disk that only SMART tells of has no slot or group to plan by. Its server's alert names it.
+    readings = readings.filter(component__attributes__has_key="array")
     flagged = readings.filter(Q(values__status="failed") | Q(values__failure_predicted=True))
     slow = Verdict.objects.filter(component__kind="disk", component__retired_at=None, bin="slow")
     return dict.fromkeys(slow.values_list("component_id", flat=True), "slow") | {
