@@ -100,8 +100,8 @@ def _explain(detail: ErrorDetails) -> str:
     if detail["type"] == "missing":
         return "expected this key, but it is missing"
     if detail["type"] == "tuple_type":
-        table = isinstance(detail["input"], dict)
-        return f"expected [[{detail['loc'][-1]}]], in double brackets" if table else "expected a list in [ ]"
+        table, header = isinstance(detail["input"], dict), ".".join(x for x in detail["loc"] if isinstance(x, str))
+        return f"expected [[{header}]], in double brackets" if table else "expected a list in [ ]"
     if detail["type"] in ("model_type", "dict_type"):
         return "expected a table of keys"
     message = detail["msg"].removeprefix("Value error, ")
@@ -132,13 +132,17 @@ def _places(text: str) -> dict[_Key, int]:
     """The first line of each key. tomllib keeps no positions, so the headers are read again."""
     places: dict[_Key, int] = {}
     table: _Key = ()
-    entries: dict[str, int] = {}
+    entries: dict[_Key, int] = {}
     for number, line in enumerate(text.split("\n"), 1):
         if found := re.match(r"\s*(\[\[?)\s*([\w.]{1,200})\s*\]", line):
-            first, *rest = found[2].split(".")
+            *outer, last = found[2].split(".")
+            table = ()
+            for part in outer:
+                table = (*table, part, entries[*table, part]) if (*table, part) in entries else (*table, part)
+            table = (*table, last)
             if found[1] == "[[":
-                entries[first] = entries.get(first, -1) + 1
-            table = (first, *([entries[first]] if first in entries else []), *rest)
+                entries[table] = entries.get(table, -1) + 1
+                table = (*table, entries[table])
             places.setdefault(table, number)
         elif found := re.match(r"\s*([\w.-]+)\s*=", line):
             places.setdefault((*table, *found[1].split(".")), number)
