@@ -1,4 +1,3 @@
-from collections.abc import Sequence
 from typing import Annotated, Any
 from urllib.parse import parse_qs
 
@@ -40,21 +39,17 @@ def asked_path(request: HttpRequest) -> bytes:
     return query.get("path", [""])[-1].encode("latin-1", errors="replace")
 
 
-def _page_of(items: Sequence[object], paging: Paging) -> dict[str, Any]:
-    return {"count": len(items), "items": items[paging.offset :][: paging.limit]}
-
-
 @router.get("/capacity/filesystems", response=Page[_schemas.FileSystemCapacity])
 def list_filesystem_capacity(request: HttpRequest, paging: Query[Paging]) -> dict[str, Any]:
     """Fullness, imbalance, and the dates on which the marks will be reached."""
-    return _page_of(_outlook.outlooks(), paging)
+    return page(_outlook.outlooks(), paging)
 
 
 @router.get("/capacity/targets", response=Page[_schemas.TargetCapacity])
 def list_target_capacity(request: HttpRequest, paging: Query[Paging], filesystem: str = "") -> dict[str, Any]:
     """OSTs and MDTs, fullest first."""
     found = _outlook.targets(current_site(), timezone.now())
-    return _page_of([each for each in found if filesystem in ("", each.filesystem)], paging)
+    return page([each for each in found if filesystem in ("", each.filesystem)], paging)
 
 
 @router.get("/capacity/targets/{int:component_id}/forecast", response=_schemas.TargetForecast)
@@ -80,7 +75,7 @@ def list_owner_usage(
 @router.get("/capacity/listings", response=Page[_schemas.FileListing])
 def list_listings(request: HttpRequest, paging: Query[Paging]) -> dict[str, Any]:
     """The latest listing of each file system."""
-    return _page_of(_listings.all_listings(current_site(), timezone.now()), paging)
+    return page(_listings.all_listings(current_site(), timezone.now()), paging)
 
 
 @router.get("/capacity/du", response=_schemas.DirectoryUsage)
@@ -126,10 +121,10 @@ def get_purge_list(request: HttpRequest, filesystem: str, paths_only: bool = Fal
 @router.get("/capacity/placements", response=Page[_schemas.FileSystemLoad])
 def list_placements(request: HttpRequest, project: Query[_NewProject], paging: Query[Paging]) -> dict[str, Any]:
     """Each file system as it would be with a new project, best first."""
-    return _page_of(_projects.placements(project.bytes, project.bytes_per_second, current_site()), paging)
+    return page(_projects.placements(project.bytes, project.bytes_per_second, current_site()), paging)
 
 
 @router.get("/capacity/moves", response=Page[_schemas.ProjectMove])
 def list_moves(request: HttpRequest, query: Query[_MovesQuery], paging: Query[Paging]) -> dict[str, Any]:
     """The few moves, in order, that would do most to even out capacity and bandwidth."""
-    return _page_of(_projects.balance(current_site(), query.most).moves, paging)
+    return page(_projects.balance(current_site(), query.most).moves, paging)

@@ -18,7 +18,7 @@ _LANE_WIDTH = 4
 #: These lanes of each file system are outside the scheduler.
 _PROCESSES = ("rsync.1007", "kworker/86:1.0")
 _APPLICATIONS = ("vasp", "lammps", "namd", "gromacs", "wrf", "cesm", "s3d", "chroma", "flash", "train.py", "nwchem")
-_USERS = range(1001, 1025)
+USERS = range(1001, 1025)
 _CLEANUP_SECONDS = 600
 
 
@@ -67,7 +67,7 @@ class Jobs:
             length, filesystem = self._lengths[lane], FILESYSTEMS[lane // self._each]
             for turn in range(self._turn(lane, start), self._turn(lane, end) + 1):
                 began = float(turn * length - self._phases[lane])
-                name, uid = _APPLICATIONS[lane % len(_APPLICATIONS)], _USERS[lane % len(_USERS)]
+                name, uid = _APPLICATIONS[lane % len(_APPLICATIONS)], USERS[lane % len(USERS)]
                 found.append(
                     Job(self._id(lane, turn), name, uid, began, began + length, filesystem, lane * small, small)
                 )
@@ -75,8 +75,8 @@ class Jobs:
         for job in self._workload.bursts(start, end)[0]:
             number, began, ended = int(job["id"]), float(job["start"]), float(job["start"] + job["length"])
             if began <= end and ended >= start:
-                name, uid = _APPLICATIONS[number % len(_APPLICATIONS)], _USERS[number % len(_USERS)]
-                name, uid = ("xgc", _USERS[2]) if is_repeated_run(number) else (name, uid)
+                name, uid = _APPLICATIONS[number % len(_APPLICATIONS)], USERS[number % len(USERS)]
+                name, uid = ("xgc", USERS[2]) if is_repeated_run(number) else (name, uid)
                 first = clients // 2 + number % 50 * large
                 found.append(Job(str(number), name, uid, began, ended, FILESYSTEMS[job["filesystem"]], first, large))
         return found

@@ -3,16 +3,16 @@
 from collections.abc import Iterator
 
 from collectors.lustre._counters import OPERATION_KINDS
+from spiderops.simulator._jobs import USERS
 from spiderops.simulator._lustre_text import CLIENT_NETWORK, target_prefix
 from spiderops.simulator._world import World
-
-_USERS = range(1001, 1025)
 
 
 def _shares(count: int, turn: int) -> list[float]:
     """A few do most of the work. `turn` picks who they are."""
     weights = [1 / ((place + turn) % count + 1) ** 1.5 for place in range(count)]
-    return [weight / sum(weights) for weight in weights]
+    total = sum(weights)
+    return [weight / total for weight in weights]
 
 
 def jobs(world: World, host: int) -> Iterator[str]:
@@ -51,12 +51,12 @@ def quotas(world: World, host: int) -> Iterator[str]:
         name, used = world.layout.targets[target], {column: each[target] for column, each in world.capacity.items()}
         yield f"osd-ldiskfs.{name}.quota_slave.acct_project=not supported"
         yield f"osd-ldiskfs.{name}.quota_slave.acct_user=\nusr_accounting:"
-        for user, share in zip(_USERS, _shares(len(_USERS), target % 3), strict=True):
+        for user, share in zip(USERS, _shares(len(USERS), target % 3), strict=True):
             inodes, kib = int(used["used_inodes"] * share), int(used["used_bytes"] * share / 1024)
             yield f"- id: {user}\n usage: {{ inodes: {inodes}, kbytes: {kib} }}"
         if target >= world.layout.ost_count:
             yield f"qmt.{name.partition('-')[0]}-QMT0000.dt-0x0.glb-usr=\nglobal_pool0_dt_usr"
-            for user in _USERS:
+            for user in USERS:
                 yield f"- id: {user}\n limits: {{ hard: {2**38}, soft: {2**38 * 3 // 4}, granted: 0, time: 0 }}"
 
 
