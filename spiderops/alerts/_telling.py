@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from datetime import datetime
 from typing import Literal
 
+from spiderops.alerts._wording import some_of
 from spiderops.alerts.engine import INCIDENT, Fault, due_receivers
 from spiderops.alerts.models import Alert
 from spiderops.notifications.message import Message
@@ -14,7 +15,6 @@ from spiderops.times import describe_age, iso
 
 #: Set by `up` and `demo`, for a site file that gives no `url`.
 URL_VARIABLE = "SPIDEROPS_URL"
-_MAX_NAMED = 3
 
 
 def impact_of(fault: Fault) -> str:
@@ -22,8 +22,7 @@ def impact_of(fault: Fault) -> str:
     targets = sorted({target for each in fault.members for target in each.place.targets})
     parts = []
     if targets and targets != [fault.cause.place.name]:
-        more = f" and {len(targets) - _MAX_NAMED} more" if len(targets) > _MAX_NAMED else ""
-        parts.append(f"Concerns {', '.join(targets[:_MAX_NAMED])}{more}.")
+        parts.append(f"Concerns {some_of(targets)}.")
     if logged := next((each for each in fault.symptoms if each.rule == INCIDENT), None):
         parts.append(f"The logs say: {logged.text}.")
     if rules := Counter(each.rule for each in fault.symptoms if each is not logged):

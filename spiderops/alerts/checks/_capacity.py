@@ -6,7 +6,7 @@ from datetime import timedelta
 
 from django.db.models import Max
 
-from spiderops.alerts.checks._lustre_shared import some_of
+from spiderops.alerts._wording import some_of
 from spiderops.alerts.checks._readings import ago
 from spiderops.alerts.results import Problem, Result, Status
 from spiderops.alerts.rules import Check, Context, Rule

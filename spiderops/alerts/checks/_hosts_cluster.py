@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from datetime import datetime
 
-from spiderops.alerts.checks._hosts_shared import some
+from spiderops.alerts._wording import some_of
 from spiderops.alerts.checks._readings import ago, as_of, expected, staleness
 from spiderops.alerts.results import Problem, Result, Status, Urgency
 from spiderops.alerts.rules import Check, Context, Rule
@@ -68,7 +68,7 @@ def _short(name: str) -> str:
 
 class _Cluster:
     def __init__(self, nodes: tuple[str, ...], views: list[Reading], hosts: Mapping[str, int], now: datetime) -> None:
-        self._name, self._views, self._hosts, self._now = f"the cluster of {some(nodes)}", views, hosts, now
+        self._name, self._views, self._hosts, self._now = f"the cluster of {some_of(nodes)}", views, hosts, now
         # A dead node's last view is soon wrong, and a node without quorum knows least. Among equals the first by
         # name wins, and not the newest, so that a split cluster's problems stay steady.
         self._view = min(
@@ -93,7 +93,7 @@ class _Cluster:
         ignores_quorum = values.get("no_quorum_policy") == "ignore" and "coordinator" in values
         if values.get("quorum") is False and not ignores_quorum:
             # Its absent nodes and stopped resources are the same fault.
-            unseen = some(values.get("offline_nodes", []))
+            unseen = some_of(values.get("offline_nodes", []))
             text = f"{self._name} has no quorum" + (f"; {self._view.component} cannot see {unseen}" if unseen else "")
             yield self._problem(NO_QUORUM, "critical", text)
             return
@@ -135,10 +135,11 @@ class _Cluster:
         for node, reasons in failures.items():
             told = [f"{name} ({why}{'; now stopped' if name in stopped else ''})" for name, why in reasons.items()]
             status: Status = "warning" if reasons.keys().isdisjoint(stopped) else "critical"
-            yield self._problem(RESOURCE_FAILED, status, f"Pacemaker counts a failure on {node} of {some(told)}", node)
+            text = f"Pacemaker counts a failure on {node} of {some_of(told)}"
+            yield self._problem(RESOURCE_FAILED, status, text, node)
         unexplained = [name for name in stopped if not any(name in reasons for reasons in failures.values())]
         if unexplained and not self._values.get("unclean_nodes") and not self._values.get("maintenance_mode"):
-            text = f"{self._name} should run {some(unexplained)}, and does not"
+            text = f"{self._name} should run {some_of(unexplained)}, and does not"
             advice = "`crm_resource --why` says what holds a resource back."
             yield self._problem(RESOURCE_FAILED, "critical", text, part="stopped", advice=advice)
 

@@ -5,7 +5,8 @@ from itertools import groupby
 from django.db.models import BooleanField
 from django.db.models.expressions import RawSQL
 
-from spiderops.alerts.checks._hosts_shared import AS_SEEN, normal_count, some
+from spiderops.alerts._wording import some_of
+from spiderops.alerts.checks._hosts_shared import AS_SEEN, normal_count
 from spiderops.alerts.checks._readings import ago, as_of, expected, staleness
 from spiderops.alerts.results import Problem, Result
 from spiderops.alerts.rules import Check, Context, Rule
@@ -100,14 +101,14 @@ def _paths_lost(context: Context, host: Component, maps: list[Reading]) -> Probl
     failed = [path for each in maps for path in each.values.get("failed_paths", [])]
     # The first number of an address is the adapter's port, which is where the cable is.
     adapters = sorted({f"host{number}" for path in failed if (number := path.partition(":")[0]).isdigit()})
-    where = f"those down are on SCSI {some(adapters)}" if adapters else "the rest are down or gone"
+    where = f"those down are on SCSI {some_of(adapters)}" if adapters else "the rest are down or gone"
     left = f"{worst.values['working_paths']} of {_normal_paths(context, worst)} left"
     text = f"{host} has lost paths to {_volumes(maps)}: {left}, and {where}{as_of(worst, context.now)}"
     return PATHS_LOST.problem("warning", text, host.id)
 
 
 def _volumes(maps: list[Reading]) -> str:
-    return some([each.component.attributes["alias"] for each in maps])
+    return some_of([each.component.attributes["alias"] for each in maps])
 
 
 CHECKS = (

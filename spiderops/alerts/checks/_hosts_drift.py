@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from spiderops.alerts.checks._hosts_shared import some
+from spiderops.alerts._wording import some_of
 from spiderops.alerts.checks._readings import expected, staleness
 from spiderops.alerts.results import Result
 from spiderops.alerts.rules import Check, Context, Rule
@@ -67,8 +67,8 @@ def check_drift(context: Context) -> Result:
         (usual, most), *others = ranked
         if others and len(others[0][1]) == len(most):
             # Nothing says which side is right, so no server is blamed.
-            sides = [f"{value} on {some(sorted(nodes[each].name for each in camp))}" for value, camp in ranked]
-            splits[comparison.role].append(f"{comparison.name} ({some(sides, '; ')})")
+            sides = [f"{value} on {some_of(sorted(nodes[each].name for each in camp))}" for value, camp in ranked]
+            splits[comparison.role].append(f"{comparison.name} ({some_of(sides, '; ')})")
             continue
         for value, camp in others:
             for number in camp:
@@ -76,11 +76,11 @@ def check_drift(context: Context) -> Result:
                 differences[number].append(f"{comparison.name} is {value}, but {usual} on {peers}")
 
     problems = [
-        DRIFT.problem("warning", f"{nodes[number]} differs from its peers: {some(texts, '; ')}", number)
+        DRIFT.problem("warning", f"{nodes[number]} differs from its peers: {some_of(texts, '; ')}", number)
         for number, texts in sorted(differences.items(), key=lambda pair: nodes[pair[0]].name)
     ]
     problems += [
-        DRIFT.problem("warning", f"the {role} are evenly split on {some(texts)}", part=role)
+        DRIFT.problem("warning", f"the {role} are evenly split on {some_of(texts)}", part=role)
         for role, texts in splits.items()
     ]
     compared = {number for values in found.values() for number in values}

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 from django.db.models import F, Q
 
-from spiderops.alerts.checks._hosts_shared import AS_SEEN, most_seen, normal_count, some
+from spiderops.alerts._wording import some_of
+from spiderops.alerts.checks._hosts_shared import AS_SEEN, most_seen, normal_count
 from spiderops.alerts.checks._readings import ago, as_of, expected, staleness
 from spiderops.alerts.results import Problem, Result, Status
 from spiderops.alerts.rules import Check, Context, Rule
@@ -93,7 +94,7 @@ def _signs(context: Context, reading: Reading) -> Iterator[str]:
     if values.get("critical_warning"):
         yield f"gives critical warning {values['critical_warning']:#04x}"
     if "failing_attributes" in values:
-        yield f"fails on {some(values['failing_attributes'])}"
+        yield f"fails on {some_of(values['failing_attributes'])}"
     for name in SMART_FAILING.limits:
         if name in values and context.above(SMART_FAILING, name, reading.component, values[name]):
             worn = f"has used {values[name]:.0%} of its life"
@@ -131,7 +132,7 @@ def _sensor_problems(context: Context, reading: Reading) -> Iterator[Problem]:
                 signs.append(f"only {values[parts]} of its {normal} {parts} answer")
         if signs:
             kind = "hardware" if subject == "other" else subject
-            text = f"{bmc.attributes['host']} has a {kind} fault: {some(signs, '; ')}{as_of(reading, context.now)}"
+            text = f"{bmc.attributes['host']} has a {kind} fault: {some_of(signs, '; ')}{as_of(reading, context.now)}"
             yield rule.problem("critical" if faults else "warning", text, bmc.id)
 
 

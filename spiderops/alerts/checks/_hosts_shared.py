@@ -1,18 +1,13 @@
 """What the checks on servers share."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 from spiderops.alerts.rules import Context, Rule
 from spiderops.inventory.models import Component
 
 #: The default of a limit on a normal count: more than any server has, so that what was seen decides.
 AS_SEEN = 1000
-
-
-def some(names: Sequence[str], separator: str = ", ") -> str:
-    more = f" and {len(names) - 3} more" if len(names) > 3 else ""
-    return separator.join(names[:3]) + more
 
 
 def most_seen(attributes: Iterable[str], parts: str) -> int:

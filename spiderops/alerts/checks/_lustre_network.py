@@ -5,7 +5,8 @@ from collections.abc import Iterable, Iterator
 
 from django.db.models import Q
 
-from spiderops.alerts.checks._lustre_shared import echoed_staleness, some_of
+from spiderops.alerts._wording import some_of
+from spiderops.alerts.checks._lustre_shared import echoed_staleness
 from spiderops.alerts.checks._readings import expected
 from spiderops.alerts.results import Problem, Result
 from spiderops.alerts.rules import Check, Context, Rule

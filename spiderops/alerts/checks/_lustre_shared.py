@@ -1,6 +1,5 @@
 """What Lustre's checks share."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 from django.db.models import QuerySet
@@ -9,13 +8,6 @@ from spiderops.alerts.checks._readings import staleness
 from spiderops.alerts.results import Problem
 from spiderops.alerts.rules import Context
 from spiderops.inventory.models import Reading
-
-_MAX_NAMED = 3
-
-
-def some_of(names: Sequence[str]) -> str:
-    more = len(names) - _MAX_NAMED
-    return ", ".join(names[:_MAX_NAMED]) + (f" and {more} more" if more > 0 else "")
 
 
 def echoed_staleness(readings: QuerySet[Reading], context: Context) -> list[Problem]:

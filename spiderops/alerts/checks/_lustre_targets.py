@@ -6,7 +6,8 @@ from datetime import timedelta
 
 from django.db.models import Exists, OuterRef, Q
 
-from spiderops.alerts.checks._lustre_shared import echoed_staleness, some_of
+from spiderops.alerts._wording import some_of
+from spiderops.alerts.checks._lustre_shared import echoed_staleness
 from spiderops.alerts.checks._readings import ago, as_of, expected, staleness
 from spiderops.alerts.results import Problem, Result
 from spiderops.alerts.rules import Check, Context, Rule

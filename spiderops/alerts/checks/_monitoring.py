@@ -134,8 +134,7 @@ def check_own_parts(context: Context) -> Result:
     problems += [UNDELIVERED.problem("critical", text, part=name) for name, text in troubles(context.now, context.site)]
     for beat in Heartbeat.alive(180):
         if beat.part == "nagios" and beat.details.get("error"):
-            text = f"results do not reach {beat.instance}: {beat.details['error']}"
-            problems.append(PASSIVE_RESULTS.problem("warning", text, part=beat.instance))
+            problems.append(PASSIVE_RESULTS.problem("warning", beat.details["error"], part=beat.instance))
         if (free := beat.details.get("free_bytes", _LEAST_FREE_BYTES)) < _LEAST_FREE_BYTES:
             host = beat.details.get("host", "")
             text = f"the disk of SpiderOps' state folder on {host} has {free / 2**20:.0f} MiB left"
