@@ -14,7 +14,7 @@ from spiderops.events.correlation._intake import Intake
 from spiderops.events.correlation._names import Names
 from spiderops.events.correlation._partition import partition
 from spiderops.events.correlation._sharing import Groups
-from spiderops.events.correlation._state import Observation, Record, State
+from spiderops.events.correlation._state import FLOOD, Observation, Record, State
 from spiderops.events.correlation._types import Fact, Incident, Settings, Topology
 
 _NEVER = float("inf")
@@ -29,8 +29,8 @@ class Correlator:
     def __init__(
         self, kinds: Mapping[str, MessageKind], topology: Topology, settings: Settings, state: bytes = b""
     ) -> None:
-        self._kinds, self._topology, self._settings = dict(kinds), topology, settings
-        self._state = State.from_bytes(state)
+        self._state, self._topology, self._settings = State.from_bytes(state), topology, settings
+        self._kinds = dict(kinds) | _stand_ins(self._state, kinds)
         self._groups = Groups(topology)
         self._intake = Intake(self._state, kinds, topology, settings)
         self._changes: dict[str, Incident] = {}
@@ -188,6 +188,25 @@ class Correlator:
         if len(state.observations) > _ALL_KEEP_LINES:
             _drop_spare_lines(state.observations.values())
         self._intake.reindex()
+
+
+def _stand_ins(state: State, kinds: Mapping[str, MessageKind]) -> dict[str, MessageKind]:
+    """For kinds that have left the catalogue since their lines came, so that their incidents can still close."""
+    names = {name for seen in state.observations.values() if seen.topic != FLOOD for name in seen.kinds}
+    return {
+        name: MessageKind(
+            name=name,
+            pattern="",
+            sample="",
+            layer="unknown",
+            severity="info",
+            role="symptom",
+            meaning=f"lines of the former kind {name}",
+            advice="Read the lines.",
+        )
+        for name in names
+        if name not in kinds
+    }
 
 
 def _drop_spare_lines(observations: Iterable[Observation]) -> None:

@@ -286,3 +286,14 @@ def test_events_that_do_not_fit_in_memory_still_come_in_order():
     for first in range(0, 200, 25):
         sorter.add(events(lines[first : first + 25]))
     assert [event[1] for event in sorter] == CLIENTS
+
+
+@pytest.mark.parametrize("lines", [sample(0, "oss1", "no-paths"), lost(0, CLIENTS, 1), lost(0, CLIENTS, *range(1, 9))])
+@pytest.mark.parametrize("restart", [70, 600])
+def test_an_incident_closes_after_its_kinds_have_left_the_catalogue(lines, restart):
+    before = Correlator(CATALOGUE, NOTHING, Settings())
+    before.add(sorted(events(lines), key=lambda event: event[0]))
+    (opened,) = before.incidents(START + 65)
+    after = Correlator({}, NOTHING, Settings(), before.state)
+    changes = after.incidents(START + restart) + after.incidents(START + 100_000)
+    assert {each.key: each.status for each in changes} == {opened.key: "quiet"}
