@@ -113,9 +113,11 @@ class Follower:
             return False
         sender = host_in_file_name(Path(place.path).name)
         lines = [(sender, decode(line[:MAX_LINE_BYTES]).rstrip()) for line in data.split(b"\n")]
+        # Before the place moves, since the file may be gone by now.
+        offset = place.offset + len(data)
+        head = _read(path, 0, min(_HEAD_BYTES, offset)) if len(place.head) < _HEAD_BYTES else place.head
         with transaction.atomic():
-            place.offset += len(data)
-            place.head = _read(path, 0, min(_HEAD_BYTES, place.offset)) if len(place.head) < _HEAD_BYTES else place.head
+            place.head, place.offset = head, offset
             place.save()
             self._store.store(Lines(received_at=time.time(), lines=lines, file=place.path))
         return True

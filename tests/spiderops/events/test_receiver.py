@@ -10,7 +10,7 @@ import pytest
 from django.db import connection
 
 from spiderops.cli._product import free_port
-from spiderops.events import tasks
+from spiderops.events import _follow, tasks
 from spiderops.events._follow import Follower
 from spiderops.events.incidents import correlate_pending
 from spiderops.events.models import FollowedFile, Incident, LineBatch
@@ -165,3 +165,23 @@ def test_a_followed_file_gives_each_line_once_through_rotations_and_restarts(tmp
     rows = execute("SELECT message FROM log_lines ORDER BY time, number")
     assert [text[0] for (text,) in rows] == list("1234567")
     assert rows[1] == ("2 is half written",)
+
+
+def test_a_followed_file_that_vanishes_between_two_reads_loses_no_line(tmp_path, monkeypatch):
+    log, read = tmp_path / "messages", _follow._read
+    follower = Follower([str(log)], "here", LineStore(Site()))
+    follower.step()
+    log.write_text("first\n")
+
+    def read_and_rename(path, offset, size):
+        data = read(path, offset, size)
+        if size == _follow._READ_BYTES:
+            log.rename(tmp_path / "away")
+        return data
+
+    with monkeypatch.context() as patch:
+        patch.setattr(_follow, "_read", read_and_rename)
+        follower.step()
+    (tmp_path / "away").rename(log)
+    follower.step()
+    assert execute("SELECT message FROM log_lines") == [("first",)]
