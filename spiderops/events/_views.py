@@ -1,13 +1,13 @@
 from datetime import timedelta
 from typing import Any
 
-from ClusterShell.NodeSet import RESOLVER_NOGROUP, NodeSet
 from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils import timezone
 from pydantic import ValidationError
 
+from spiderops.events._clients import unfolded
 from spiderops.events.api import IncidentFilter, get_intake, matching_incidents
 from spiderops.events.configuration import catalogue_of
 from spiderops.events.models import Incident, LogTemplate
@@ -67,8 +67,7 @@ def incident(request: HttpRequest, incident_id: int) -> HttpResponse:
 
 
 def _runs_on_clients(shown: Incident) -> list[JobInfo]:
-    # Unlike the site file's node sets, this one may hold NIDs.
-    clients = list(NodeSet(shown.clients, resolver=RESOLVER_NOGROUP))
+    clients = unfolded(shown.clients, shown.client_count)
     return on_nodes(clients, shown.start, shown.end + timedelta(seconds=1)) if clients else []
 
 

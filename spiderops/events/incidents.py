@@ -1,6 +1,5 @@
 """Running correlation on the lines that wait in the database."""
 
-import re
 from collections.abc import Sequence
 from datetime import datetime
 from operator import itemgetter
@@ -9,12 +8,12 @@ from typing import Any
 from django.db import transaction
 
 from spiderops.events import correlation
+from spiderops.events._clients import folded
 from spiderops.events._surroundings import polled_facts, surroundings
 from spiderops.events.configuration import settings_of
 from spiderops.events.models import CorrelationState, Incident, LineBatch
 from spiderops.events.store import events_of
 from spiderops.inventory.models import Heartbeat
-from spiderops.nodesets import fold
 from spiderops.site import Site
 from spiderops.sql import lock
 from spiderops.times import from_epoch, iso
@@ -24,7 +23,6 @@ __all__ = ["correlate_pending"]
 _BATCHES_PER_STEP = 100
 # While an incident is open, what polling finds is looked at this often.
 _FACT_SECONDS = 10
-_PLAIN_NAME = re.compile(r"[A-Za-z][A-Za-z-]{0,40}[0-9]{0,9}")
 
 
 def correlate_pending(site: Site, now: datetime) -> None:
@@ -78,7 +76,7 @@ def save_incidents(incidents: Sequence[correlation.Incident]) -> None:
         fields |= {
             "start": from_epoch(each.start),
             "end": from_epoch(each.end),
-            "clients": _folded(each.clients),
+            "clients": folded(each.clients),
             "client_count": len(each.clients),
             "evidence": _with_iso_times(each.evidence),
             "timeline": _with_iso_times(each.timeline),
@@ -88,11 +86,3 @@ def save_incidents(incidents: Sequence[correlation.Incident]) -> None:
 
 def _with_iso_times(rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
     return [row | {"time": iso(from_epoch(row["time"]))} for row in rows]
-
-
-def _folded(names: list[str]) -> str:
-    """A name from a log could pass for a range or an operator, so only plain ones are folded."""
-    plain = [name for name in names if _PLAIN_NAME.fullmatch(name)]
-    others = [name for name in names if not _PLAIN_NAME.fullmatch(name)]
-    folded = [fold([",".join(plain)])] if plain else []
-    return ",".join([*folded, *others])
