@@ -56,8 +56,9 @@ def _ranking(title: str, subject: str, labels: str, amount: str, *, width: int =
         f"""{_rows(subject)}, summed AS (
   SELECT name, {", ".join(f"sum({each}) AS {each}" for each in _AMOUNTS)} FROM work GROUP BY 1
 ), span AS (
-  SELECT greatest(extract(epoch FROM least($__timeTo()::timestamptz, now())
-    - date_bin(seconds * interval '1 second', $__timeFrom()::timestamptz, 'epoch')), 1)::float8 AS length FROM chosen
+  SELECT greatest(extract(epoch FROM least(date_bin(width, $__timeTo()::timestamptz, 'epoch') + width, now())
+    - date_bin(width, $__timeFrom()::timestamptz, 'epoch')), 1)::float8 AS length
+  FROM (SELECT seconds * interval '1 second' AS width FROM chosen) AS bucket
 )
 SELECT {labels},
   sum({amount}) / nullif(sum(sum({amount})) OVER (), 0) AS "Share",

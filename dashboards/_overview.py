@@ -24,7 +24,7 @@ BOARD = Board(
     variables=[FILESYSTEM],
     panels=[
         number("Open incidents", "SELECT count(*) FROM grafana.incidents WHERE status = 'open'", bad_from=1),
-        number("Stale sources", "SELECT count(*) FROM grafana.sources WHERE is_stale", bad_from=1),
+        number("Stale sources", "SELECT count(*) FROM grafana.sources WHERE is_stale AND NOT is_paused", bad_from=1),
         number(
             "Disks to replace",
             "SELECT count(*) FROM grafana.replacements WHERE status IN ('flagged', 'ordered')",
@@ -62,7 +62,7 @@ BOARD = Board(
             "Sources that are stale or failing",
             """
             SELECT node AS "Node", collector AS "Source", last_success AS "Last answer", error AS "Error"
-            FROM grafana.sources WHERE is_stale OR error <> '' ORDER BY 1, 2 LIMIT 500
+            FROM grafana.sources WHERE (is_stale OR error <> '') AND NOT is_paused ORDER BY 1, 2 LIMIT 500
             """,
         ),
     ],

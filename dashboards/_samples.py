@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from spiderops.metrics.families import FAMILIES
 from spiderops.metrics.families.summed import LARGE, SUMMED
 
+_ASKED_STEP = "$__interval_ms / 1000.0"
 _COLUMN = re.compile(r"\{(\w+)(:total)?\}")
 _NAMED = r"\1"
 
@@ -106,9 +107,10 @@ class Samples:
   GROUP BY 1, 2"""
         if is_summed:
             picks, each = [*picks, self._summed()], f"{each}\n  UNION ALL\n  {self._sums(expressions)}"
+        least = self._least_step(expressions) if is_summed else _ASKED_STEP
         return f"""WITH chosen AS (
   SELECT tier, least_step_seconds,
-    ceil($__interval_ms / 1000.0 / least_step_seconds) * least_step_seconds * interval '1 second' AS step
+    ceil({least} / least_step_seconds) * least_step_seconds * interval '1 second' AS step
   FROM grafana.tiers
   WHERE family = '{self.family}' AND kept_from <= $__timeFrom()
     AND longest_range >= $__timeTo()::timestamptz - $__timeFrom()::timestamptz
@@ -125,6 +127,14 @@ FROM chosen
 CROSS JOIN generate_series(date_bin(step, $__timeFrom()::timestamptz, 'epoch'), $__timeTo(), step) time
 CROSS JOIN shown LEFT JOIN points USING (time, metric)
 ORDER BY 1, 2"""
+
+    def _least_step(self, expressions: list[str]) -> str:
+        """In steps shorter than the slowest source's interval, a sum would have only those that reported in each."""
+        return f"""greatest({_ASKED_STEP}, (
+      SELECT max(interval_seconds) FROM grafana.slow_readings
+      WHERE component_id IN (SELECT id FROM grafana.{self.view} WHERE {self.where})
+        AND names && '{{{",".join(_used(expressions))}}}'
+    ))"""
 
     def _summed(self) -> str:
         """It has a row if stored sums can stand in: many components are picked, and they are whole cohorts."""

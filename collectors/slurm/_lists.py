@@ -116,7 +116,7 @@ def _table_rows(text: str, file: str, report: Report) -> Iterator[_Row]:
     ruler = lines[first] if first < len(lines) and _RULER.fullmatch(lines[first]) else ""
     spans = [found.span() for found in re.finditer("-+", ruler)]
     for number, line in enumerate(lines[first:], first + 1):
-        if not line.strip(f" \t{header.separator}") or line in (ruler, lines[header.index]):
+        if not line.strip(f" \t{header.separator}") or line in (ruler, lines[header.index]) or line.rstrip() == "```":
             continue
         cells = [line[start:end] for start, end in spans if start < len(line)] if spans else _cells(line, header)
         if len(cells) == width:

@@ -8,6 +8,9 @@ from spiderops.alerts.engine import covers
 from spiderops.alerts.results import Problem
 from spiderops.inventory.models import Maintenance
 
+# A failover by hand is just when this happens, and every second of it corrupts the target.
+_NEVER_PLANNED = ("target-mounted-twice",)
+
 
 def covered_problems(
     problems: Sequence[Problem], windows: Sequence[Maintenance], now: datetime
@@ -15,7 +18,7 @@ def covered_problems(
     if not problems or not windows:
         return {}
     places = Places(problems, now, (number for window in windows for number in window.component_ids))
-    located = [(problem, places.of(problem)) for problem in problems]
+    located = [(problem, places.of(problem)) for problem in problems if problem.rule not in _NEVER_PLANNED]
     found: dict[Problem, Maintenance] = {}
     for window in windows:
         named = [places.of_component(places.components[number]) for number in window.component_ids]

@@ -13,7 +13,7 @@ from spiderops.alerts.checks._monitoring import CHECK_FAILED
 from spiderops.alerts.engine import INCIDENT, Condition, Place
 from spiderops.alerts.models import Silence
 from spiderops.alerts.results import Problem, Result, Urgency
-from spiderops.alerts.rules import Context, Rule
+from spiderops.alerts.rules import Context, Rule, _names_for_overrides
 from spiderops.events.models import Incident
 from spiderops.inventory.models import Maintenance
 from spiderops.site import Site, matches
@@ -55,7 +55,7 @@ def conditions_of(found: list[tuple[str, Problem]], context: Context, site: Site
     conditions: dict[str, Condition] = {}
     for check, problem in found:
         rule, place = rules[problem.rule], places.of(problem)
-        names = (place.name, place.node, *(each.rpartition("-")[0] for each in place.targets[:1]))
+        names = _names_for_overrides(problem, places)
         hold, urgency = (context.setting(rule, name, *names) for name in ("hold", "urgency"))
         condition = Condition(
             key=f"{rule.name} {problem.component_id or problem.node} {problem.part}",

@@ -13,7 +13,7 @@ from spiderops.alerts._telling import impact_of, tell_again, tell_who_is_due
 from spiderops.alerts.engine import Condition, Episode, Memory, advance
 from spiderops.alerts.maintenance import settle_ended
 from spiderops.alerts.models import Alert, Evaluation
-from spiderops.alerts.results import RANKS, Problem
+from spiderops.alerts.results import RANKS, Problem, Urgency
 from spiderops.alerts.rules import Context
 from spiderops.site import Site
 from spiderops.sql import lock
@@ -59,6 +59,7 @@ def evaluate(site: Site, now: datetime) -> bool:
     }
     row.due_at = from_epoch(due) if (due := memory.next_due(now.timestamp())) else None
     row.active = [[each.rule, each.component_id] for each in conditions]
+    row.active += [[f"{each.rule} critical", each.component_id] for each in conditions if each.status == "critical"]
     row.memory, row.finished_at, row.seconds = memory.to_json(), now, time.monotonic() - started
     row.save()
     return True
@@ -69,10 +70,9 @@ def _update(alert: Alert | None, episode: Episode, site: Site, now: datetime) ->
     if alert is None:
         alert = Alert(key=episode.key, message_key=episode.key, urgency=episode.urgency, raised_at=now)
     elif episode.urgency == "page" and alert.urgency != "page":
-        tell_again(alert, "resolve", "it has become a page", site)
-        alert.urgency, alert.message_key, alert.told = "page", uuid.uuid4().hex, {}
-        alert.acknowledged_at, alert.acknowledged_by, alert.acknowledged_reason = None, "", ""
-        alert.record(now, "became a page")
+        _start_anew(alert, "page", site, now)
+    elif episode.has_eased and alert.urgency == "page":
+        _start_anew(alert, "ticket", site, now)
     is_critical = alert.urgency == "page" or any(each.status == "critical" for each in fault.members)
     alike = sum(each.rule == cause.rule for each in fault.symptoms)
     alert.rule, alert.subject, alert.advice = cause.rule, cause.place.name or cause.rule, cause.advice
@@ -98,6 +98,14 @@ def _update(alert: Alert | None, episode: Episode, site: Site, now: datetime) ->
     if vars(alert) != before:
         alert.save()
     return alert
+
+
+def _start_anew(alert: Alert, urgency: Urgency, site: Site, now: datetime) -> None:
+    """Pages and tickets go different ways, and an acknowledgement of one says nothing of the other."""
+    tell_again(alert, "resolve", f"it has become a {urgency}", site)
+    alert.urgency, alert.message_key, alert.told = urgency, uuid.uuid4().hex, {}
+    alert.acknowledged_at, alert.acknowledged_by, alert.acknowledged_reason = None, "", ""
+    alert.record(now, f"became a {urgency}")
 
 
 def _symptom(condition: Condition) -> dict[str, Any]:

@@ -47,13 +47,19 @@ def names_of(component: Component) -> tuple[str, ...]:
     return (component.name, *(name for name in above if isinstance(name, str)))
 
 
+def _names_for_overrides(problem: Problem, places: Places) -> tuple[str, ...]:
+    component, place = places.components.get(problem.component_id), places.of(problem)
+    filesystems = (target.rpartition("-")[0] for target in place.targets[:1])
+    return (place.name, place.node, *filesystems, *(names_of(component) if component else ()))
+
+
 @dataclass(frozen=True)
 class Context:
     """What one round of checks shares."""
 
     now: datetime
     site: Site = field(default_factory=current_site)
-    #: The rule and component of each problem that the round before found.
+    #: The rule and component of each problem that the round before found. A critical one is also `RULE critical`.
     active: Collection[tuple[str, int | None]] = ()
 
     @classmethod
@@ -82,14 +88,16 @@ class Context:
 
     def above(self, rule: Rule, name: str, component: Component, value: float) -> bool:
         limit = self.limit(rule, name, component)
-        return value > limit - abs(limit) * self._margin(rule, component)
+        return value > limit - abs(limit) * self._margin(rule, name, component)
 
     def below(self, rule: Rule, name: str, component: Component, value: float) -> bool:
         limit = self.limit(rule, name, component)
-        return value < limit + abs(limit) * self._margin(rule, component)
+        return value < limit + abs(limit) * self._margin(rule, name, component)
 
-    def _margin(self, rule: Rule, component: Component) -> float:
-        return _MARGIN if (rule.name, component.id) in self.active else 0
+    def _margin(self, rule: Rule, limit: str, component: Component) -> float:
+        """A warning that is up must not bring the critical limit nearer."""
+        passed = f"{rule.name} critical" if limit == "critical" else rule.name
+        return _MARGIN if (passed, component.id) in self.active else 0
 
     def _overrides(self, rule: Rule | str) -> list[Any]:
         name = rule if isinstance(rule, str) else rule.name
@@ -118,12 +126,6 @@ class Check:
         if doubtful := [each for each in result.problems if each.rule in off]:
             places = Places(doubtful, context.now)
             for problem in doubtful:
-                component, place = places.components.get(problem.component_id), places.of(problem)
-                if (
-                    context.setting(
-                        problem.rule, "enabled", place.name, place.node, *(names_of(component) if component else ())
-                    )
-                    is False
-                ):
+                if context.setting(problem.rule, "enabled", *_names_for_overrides(problem, places)) is False:
                     result.problems.remove(problem)
         return result

@@ -51,10 +51,17 @@ class Follower:
             # The row of the pattern itself marks that it has been followed before.
             is_first = f"pattern {pattern}" not in self._places
             for path in filter(str.isprintable, paths):
+                # And this one, that the file was there at the start, but could not be read.
+                unread = f"unread {path}"
                 try:
-                    has_more |= self._advance(path, from_end=is_first)
+                    has_more |= self._advance(path, from_end=is_first or unread in self._places)
                 except _UNREADABLE as error:
                     errors[path] = getattr(error, "strerror", None) or str(error)
+                    if is_first:
+                        self._place(unread).save()
+                else:
+                    if unread in self._places:
+                        self._places.pop(unread).delete()
             if is_first:
                 self._place(f"pattern {pattern}").save()
         for path in errors.keys() - self.errors.keys():

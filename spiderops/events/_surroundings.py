@@ -11,6 +11,7 @@ from pathlib import PurePath
 from django.db.models import Q
 
 from collectors.logs import Catalogue
+from collectors.reachability import REACHABILITY
 from spiderops.events.configuration import catalogue_of, spellings, topology_of
 from spiderops.events.correlation import Fact, Topology
 from spiderops.inventory.identity import ADDRESS_OF, CABLED_TO, PART_OF, SERVED_BY, STORED_ON, TARGET_KINDS
@@ -82,7 +83,7 @@ def polled_facts(topology: Topology, now: datetime) -> list[Fact]:
 
 
 def _silent_nodes(topology: Topology) -> Iterator[Fact]:
-    polled = Source.objects.filter(mode="polled")
+    polled = Source.objects.filter(mode="polled").exclude(collector=REACHABILITY)
     nodes = set(polled.values_list("node", flat=True))
     silent = nodes - set(polled.filter(error="").values_list("node", flat=True))
     # If most are silent, it is SpiderOps that is cut off.

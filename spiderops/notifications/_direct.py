@@ -51,6 +51,8 @@ class DirectSender:
         self._rests: dict[str, tuple[int, float]] = {}
         #: By rule and receiver.
         self._posted_at: dict[tuple[str, str], float] = {}
+        #: By parcel: the addresses that it has reached, while others are still tried.
+        self._reached: dict[uuid.UUID, tuple[str, ...]] = {}
 
     def trigger(self, alert: DirectAlert, notes: dict[str, str]) -> None:
         """Tell the receivers in `notes`, and keep an Alertmanager from forgetting."""
@@ -99,9 +101,12 @@ class DirectSender:
         # The same on every host, so that a receiver can drop the copies.
         parcel_id = uuid.uuid5(uuid.NAMESPACE_OID, f"{message.key} {message.action} {receiver.name} {count}")
         failures, _ = self._rests.get(receiver.name, (0, 0))
+        parcel = Parcel(parcel_id, message, from_epoch(time.time()), openers, self._reached.pop(parcel_id, ()))
         try:
-            _transports.send(self._site, receiver, Parcel(parcel_id, message, from_epoch(time.time()), openers))
+            _transports.send(self._site, receiver, parcel)
         except DeliveryError as error:
+            if not error.is_permanent:
+                self._reached[parcel_id] = (*parcel.reached, *error.reached)
             _log.error("%s: the %s of %s was not delivered: %s", receiver.name, message.action, message.rule, error)
             pause = error.pause_seconds or min(2 ** min(failures + 1, 10), _LONGEST_BACKOFF_SECONDS)
             self._rests[receiver.name] = failures + 1, time.monotonic() + pause

@@ -15,6 +15,12 @@ from django import db
 
 from spiderops.spool import Item
 
+_TRIES = 3
+
+
+class _Ended(db.OperationalError):
+    pass
+
 
 class WriterProcess:
     """It starts at the first commit, and again if it dies. It ends when its pipe closes."""
@@ -24,7 +30,16 @@ class WriterProcess:
         self._process: subprocess.Popen[bytes] | None = None
 
     def commit(self, items: list[Item]) -> None:
-        """Raises what the commit raised."""
+        """Raises what the commit raised. Batches that were stored before a death are known by their ids."""
+        for _ in range(_TRIES):
+            if self._process is None:
+                # A writer that cannot even start is no fault of the batches. They wait, as for a lost connection.
+                self._hand_over([])
+            with contextlib.suppress(_Ended):
+                return self._hand_over(items)
+        raise RuntimeError(f"these batches ended the writer process {_TRIES} times")
+
+    def _hand_over(self, items: list[Item]) -> None:
         try:
             if self._process is None:
                 command = [sys.executable, "-P", "-m", __name__]
@@ -35,8 +50,7 @@ class WriterProcess:
             error = pickle.load(self._process.stdout)
         except (OSError, EOFError, pickle.UnpicklingError) as failure:
             self.close()
-            # Like a lost connection: the batches wait, and any that were stored are known by their ids.
-            raise db.OperationalError(f"the writer process ended: {failure}") from failure
+            raise _Ended(f"the writer process ended: {failure}") from failure
         if error:
             raise error
 

@@ -59,7 +59,7 @@ def judge_controller(array: Array, name: str) -> Judgement:
     reasons += _unplaced(array)
     reasons += about_groups((*each, group) for group in array.groups for each in _takeover(group, name))
     reasons += about_groups(("safe", f"{{groups}} would move to {few(ready)}", group) for group in owned)
-    advice = "Check with `multipath -ll` that the servers reach it; SpiderOps does not see their paths."
+    advice = "Check with `multipath -ll` that the servers reach it; this verdict does not cover their paths."
     reasons.append(Reason("safe", f"{few(ready)} is optimal, and would be the only controller. {advice}"))
     return _conclude(array, name, reasons)
 

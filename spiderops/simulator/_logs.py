@@ -29,7 +29,7 @@ class Narrator:
     def messages(self) -> Iterator[Message]:
         world, read_only = self._world, self._world.subjects("target-read-only")
         layout = self._layout
-        for array in map(layout.arrays.index, world.subjects("array-down")):
+        for array in filter(world.is_array_down, range(len(layout.arrays))):
             read_only |= set(layout.targets[array * layout.groups_per_array :][: layout.groups_per_array])
         yield from self._other_faults()
         for target, mount in enumerate(world.mounts):

@@ -41,8 +41,8 @@ def lctl_get_param(world: World, host: int) -> Iterator[str]:
 
 def _has_lost_storage(world: World, target: int) -> bool:
     layout = world.layout
-    array = layout.arrays[target // layout.groups_per_array] if target < layout.ost_count else None
-    return layout.targets[target] in world.subjects("target-read-only") or array in world.subjects("array-down")
+    is_cut_off = target < layout.ost_count and world.is_array_down(target // layout.groups_per_array)
+    return is_cut_off or layout.targets[target] in world.subjects("target-read-only")
 
 
 def _lnet_stats(world: World, host: int) -> str:

@@ -8,13 +8,13 @@ from spiderops.nodesets import fold
 from spiderops.simulator import _fabric_replies, _host_replies, _lustre_replies, _probe_replies, _slurm_replies
 from spiderops.simulator._layout import Layout
 
+SUBJECTS = (_lustre_replies, _fabric_replies, _host_replies, _slurm_replies, _probe_replies)
 # A visitor to the small site should not wait minutes to see a fault.
 _SLOWEST_IN_SMALL = 30
 
 
 def served_sources(layout: Layout, host: int) -> tuple[str, ...]:
-    subjects = (_lustre_replies, _fabric_replies, _host_replies, _slurm_replies, _probe_replies)
-    return tuple(name for subject in subjects for name in subject.sources(layout, host))
+    return tuple(name for subject in SUBJECTS for name in subject.sources(layout, host))
 
 
 def server_sections(layout: Layout) -> str:

@@ -13,6 +13,7 @@ from cryptography.hazmat.primitives import hashes
 from cryptography.hazmat.primitives.asymmetric import ec, ed25519
 from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat, PublicFormat
 
+from spiderops.nodesets import fold
 from spiderops.simulator._layout import LAYOUTS, Layout
 from spiderops.simulator._server_groups import server_sections
 
@@ -52,10 +53,6 @@ def is_listening(ports: Ports) -> bool:
 
 
 def _site_file(layout: Layout, ports: Ports, fingerprint: str) -> str:
-    def node_set(names: list[str]) -> str:
-        prefix = names[0].rstrip("0123456789")
-        return f"{prefix}[{names[0].removeprefix(prefix)}-{names[-1].removeprefix(prefix)}]"
-
     return f"""\
 name = "{layout.name}"
 
@@ -67,7 +64,7 @@ known_hosts = "known_hosts"
 {server_sections(layout)}
 
 [[controllers]]
-nodes = "{node_set(layout.arrays[: layout.first_sfa])}"
+nodes = "{fold(layout.arrays[: layout.first_sfa])}"
 driver = "eseries"
 urls = ["https://127.0.0.1:{ports.https}"]
 system_id = "{{node}}"
@@ -76,7 +73,7 @@ password = {{ file = "password" }}
 ca_file = "certificate.pem"
 
 [[controllers]]
-nodes = "{node_set(layout.arrays[layout.first_sfa :])}"
+nodes = "{fold(layout.arrays[layout.first_sfa :])}"
 driver = "ddn-sfa"
 urls = ["https://127.0.0.1:{ports.https}/{{node}}/cimom"]
 user = "monitor"
@@ -87,7 +84,7 @@ disk_latency_interval = {30 if layout.name == "small" else 900}
 
 # The metadata servers show no shared volumes, so their pairing cannot be discovered.
 [topology]
-failover_pairs = ["{node_set(layout.servers[len(layout.oss) :])}"]
+failover_pairs = ["{fold(layout.servers[len(layout.oss) :])}"]
 
 [[alerts.rules]]
 name = "slow-writes"

@@ -15,16 +15,11 @@ import paramiko
 from paramiko.common import AUTH_FAILED, AUTH_SUCCESSFUL, OPEN_SUCCEEDED
 
 from collectors.registry import SERVER_SOURCES
-from spiderops.simulator import _fabric_replies, _host_replies, _lustre_replies, _probe_replies, _slurm_replies
-from spiderops.simulator._server_groups import served_sources
+from spiderops.simulator._server_groups import SUBJECTS, served_sources
 from spiderops.simulator._world import World
 
 #: By the name of the source.
-_REPLIES = {
-    name: reply
-    for subject in (_lustre_replies, _fabric_replies, _host_replies, _slurm_replies, _probe_replies)
-    for name, reply in subject.REPLIES.items()
-}
+_REPLIES = {name: reply for subject in SUBJECTS for name, reply in subject.REPLIES.items()}
 
 logging.getLogger("paramiko").setLevel(logging.CRITICAL)
 

@@ -55,7 +55,8 @@ def disk_trace(now: datetime) -> tuple[list[int], Trace]:
 
 def ost_trace(now: datetime) -> tuple[list[int], Trace]:
     osts = list(Component.objects.filter(kind="ost", retired_at=None).order_by("id"))
-    sizes = dict(Reading.objects.filter(component__in=osts).values_list("component_id", "values__total_bytes"))
+    sized = Reading.objects.filter(component__in=osts, values__has_key="total_bytes")
+    sizes = dict(sized.values_list("component_id", "values__total_bytes"))
     # A file system may mix flash and disk. OSTs of another size are built otherwise, and are no peers.
     members = [
         Member(ost.name, ost.attributes.get("filesystem", ""), model=f"{math.log2(sizes.get(ost.id) or 1):.0f}")

@@ -4,6 +4,7 @@ Waits go through the product's detection, and job counters through its heavy-plu
 """
 
 import argparse
+import math
 import statistics
 from collections import defaultdict
 from dataclasses import dataclass
@@ -44,6 +45,8 @@ class Outcome:
     largest: str = ""
     most_grown: str = ""
     seconds: float = 0
+    #: The whole polls between the degradation and the verdict.
+    polls: int = 0
     #: Lasting degradations that were found before the fault.
     early_spells: int = 0
 
@@ -168,7 +171,8 @@ def play(seed, kind, minutes=90):
             outcome.most_grown = str((during - counts[polls - 17 : polls - 7].sum((0, 2)) / 5).argmax())
             outcome.ranked = [each.job for each in verdict.culprits]
             outcome.patterns = [_patterns.pattern_of("metadata", each.added) for each in verdict.culprits]
-            outcome.seconds = samples[step].end - max(spell.start, site.fault * STEP)
+            degraded = max(spell.start, site.fault * STEP)
+            outcome.seconds, outcome.polls = samples[step].end - degraded, polls - math.ceil(degraded / POLL / STEP)
             break
     return outcome
 
@@ -203,6 +207,7 @@ def main():
     print(f"first in the first verdict: {sum(bool(x.told) and x.told[0] in x.truth for x in everything)}")
     seconds = [each.seconds for each in right]
     print(f"from degraded to verdict: median {statistics.median(seconds):.0f} s, at most {max(seconds):.0f} s")
+    print(f"first, and within two whole polls of that: {sum(each.polls <= 2 for each in right)}")
     blameless = [play(seed, WITHOUT) for seed in range(arguments.seed, arguments.seed + 2 * arguments.cases)]
     noticed = [each for each in blameless if each.ranked is not None]
     blamed = sum(bool(each.ranked or each.told) for each in noticed)

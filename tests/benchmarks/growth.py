@@ -120,7 +120,8 @@ def history():
                 for _ in range(20):
                     queries.read_series(metric, dict.fromkeys(ids, 0), window, aggregate="sum")
                     queries.summarise(metric, ids, window)
-        print(f"{days} days held, 20 times over: the last day {watches[1]}; all of it {watches[days]}")
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+        print(f"{days} days held, 20 times over: the last day {watches[1]}; all of it {watches[days]}; {peak:.0f} MiB")
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -47,9 +48,9 @@ def large_site(folder, name="spider2"):
     with Webhook(folder) as pager, contextlib.ExitStack() as stack:
         config = prepare_site(world, name, ports)
         # The simulator's log lines go astray, so that only polls can tell of a fault.
-        config.write_text(
-            'url = "http://127.0.0.1"\n' + config.read_text().replace(f"port = {ports.syslog}", f"port = {free_port()}")
-        )
+        text = config.read_text().replace(f"port = {ports.syslog}", f"port = {free_port()}")
+        text = re.sub("disk_latency_interval = .*", "disk_latency_interval = 60", text)
+        config.write_text(f'url = "http://127.0.0.1"\n{text}')
         with config.open("a") as file:
             key = secret(folder, "signing-key")["file"]
             file.write(

@@ -16,13 +16,15 @@ PANEL_POINTS = 500
 
 
 def pages_and_queries(get):
-    """Each page of the menu and one of each kind of component; their charts and every plain route, over each range."""
+    """Each page of the menu, a job and one of each kind of component, their charts and the routes, over each range."""
     menu = re.search(r"<nav.*?</nav>", get("/").text, re.DOTALL)[0]
     pages = [*dict.fromkeys(re.findall(r'href="(/[^"#]*)"', menu)), "/search?q=oss01"]
     for kind in KINDS:
         pages.append(f"/components/{get(f'/api/v1/components?kind={kind}&limit=1').json()['items'][0]['id']}")
-    pages = [page for page in pages if not page.startswith("/static/")]
-    queries = set()
+    job = get("/api/v1/jobs/top").json()["items"][0]["name"]
+    pages = [page for page in pages if not page.startswith("/static/")] + [f"/jobs/job?id={job}"]
+    queries = {"/api/v1/search?q=oss01", "/api/v1/placement?filesystem=atlas1&count=16"}
+    queries |= {_over(f"/api/v1/jobs/job?id={job}", hours) for hours in HOURS}
     for page in pages:
         for lines in re.findall(r'data-lines="([^"]*)"', get(page).text):
             queries |= {_over(line["url"], hours) for line in json.loads(unescape(lines)) for hours in HOURS}
@@ -30,17 +32,21 @@ def pages_and_queries(get):
         parameters = methods.get("get", {}).get("parameters")
         if parameters is not None and not any(each["required"] for each in parameters):
             has_range = any(each["name"] == "start" for each in parameters)
-            queries |= {_over(f"{path}?", hours) for hours in HOURS} if has_range else {path}
-    queries |= {_over(f"/api/v1/metrics/{name}/top?", hours) for name in RANKED for hours in HOURS}
+            queries |= {_over(path, hours) for hours in HOURS} if has_range else {path}
+    queries |= {_over(f"/api/v1/metrics/{name}/top", hours) for name in RANKED for hours in HOURS}
     queries |= {_over(f"/api/v1/heat-map?metric={name}", hours) for name in RANKED[:3] for hours in HOURS}
-    return pages, sorted(queries)
+    return [_with(page, start=f"-{hours}h") for page in pages for hours in HOURS], sorted(queries)
 
 
 def _over(url, hours):
     """With the step that the console asks for."""
     is_wide = re.search("aggregate=|top=", url) and hours >= 3
     step = {"step": 300 if hours < 36 else 3600} if is_wide else {}
-    return f"{url}{'' if url.endswith('?') else '&'}{urlencode({'start': f'-{hours}h', **step})}"
+    return _with(url, start=f"-{hours}h", **step)
+
+
+def _with(url, **parameters):
+    return f"{url}{'&' if '?' in url else '?'}{urlencode(parameters)}"
 
 
 def panel_queries(connection, now):

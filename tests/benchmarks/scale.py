@@ -4,24 +4,28 @@ import argparse
 import random
 import tempfile
 import time
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import httpx
 
+from spiderops.metrics.families import HOURLY, RAW, TIERS
+from spiderops.times import floor_time
 from tests.benchmarks.large_site import large_site
 from tests.benchmarks.requests import pages_and_queries, panel_queries
 from tests.benchmarks.usage import cpu_seconds, memory_bytes, percentile
 from tests.support.processes import eventually
 
-# How often each family's sources are polled, but for the SFAs' disks and the routers' LNet.
 POLLED_EVERY = {
     "samples_ost": 10,
     "samples_mdt": 10,
     "samples_volume": 10,
     "samples_port": 10,
     "samples_block_device": 60,
+    "samples_disk": 60,
+    "workload_jobs": 60,
 }
 NAGIOS_RATE, NAGIOS_SECONDS = 50, 60
 HOLDS = {"ost-full": 60, "target-read-only": 0}
@@ -56,12 +60,8 @@ def steady(site, minutes):
         print(f"  {part}: {(after[part] - before[part]) / seconds:.3f} cores, {first:.0f} to {last:.0f} MB")
     print(f"  the simulator, apart: {(cpu_seconds(site.simulator.pid) - simulator) / seconds:.2f} cores")
     print("  MB, each minute:", *(round(sum(each.values()) / 1e6) for each in memory))
-    spans = dict.fromkeys(POLLED_EVERY, "") | {
-        "workload_jobs": "AND name IS NULL",
-        "samples_disk": "AND seconds < 600",
-    }
-    for table, condition in spans.items():
-        every = POLLED_EVERY.get(table, 60)
+    for table, every in POLLED_EVERY.items():
+        condition = "AND name IS NULL" if table == "workload_jobs" else ""
         # An interval as long as two is a missed poll, and so is one that was never stored.
         components, rows, long, fewest = site.database.execute(
             f"SELECT count(*), sum(rows), sum(long), min(rows) FROM (SELECT count(*) AS rows, "
@@ -72,6 +72,27 @@ def steady(site, minutes):
         print(f"  {table}: {components:,} components, {rows:,} intervals, {long} doubled;", end=" ")
         print(f"at least {fewest} of {seconds / every:.1f} each")
     print("  sources that fail or are stale:", site.product.check("sources").stdout.partition("|")[0].strip())
+
+
+def disk(site):
+    """Each table's bytes a row, times the rows that the last quarter of an hour gave it. Run it after `steady`."""
+    end = floor_time(now() - timedelta(minutes=2), 300)
+    daily = Counter()
+    for (table,) in site.database.execute("SELECT name FROM metrics_timetable WHERE name <> 'log_lines'").fetchall():
+        held, size, recent, latest = site.database.execute(
+            f"SELECT count(*), (SELECT sum(pg_total_relation_size(relid)) FROM pg_partition_tree(%(table)s)), "
+            f"count(*) FILTER (WHERE time >= %(end)s - interval '15 min' AND time < %(end)s), "
+            f"count(*) FILTER (WHERE time = %(hour)s) FROM {table}",
+            {"table": table, "end": end, "hour": floor_time(end - timedelta(minutes=15), 3600)},
+        ).fetchone()
+        # A table of few rows is mostly its first, empty pages.
+        if held >= 1000:
+            tier = next((tier for tier in TIERS[1:] if table.endswith(tier.suffix)), RAW)
+            daily[tier.name, table] = float(size) / held * (24 * latest if tier is HOURLY else 96 * recent)
+    for tier in TIERS:
+        tables = [(table, size) for (name, table), size in daily.most_common() if name == tier.name]
+        print(f"{tier.name}: {sum(size for _, size in tables) / 1e9:.2f} GB a day;", end=" ")
+        print(*(f"{table} {size / 1e9:.2f}" for table, size in tables[:5]), sep=", ")
 
 
 def timed(site, name, actions):
@@ -98,7 +119,7 @@ def queries(site):
         return reply
 
     for name, urls in zip(("pages", "REST"), pages_and_queries(get), strict=True):
-        timed(site, name, ((url, lambda url=url: get(url)) for url in urls * (3 if name == "pages" else 1)))
+        timed(site, name, ((url, lambda url=url: get(url)) for url in urls))
     panels = list(panel_queries(site.database, now()))
     timed(site, "Grafana", ((name, lambda sql=sql: site.database.execute(sql).fetchall()) for name, sql in panels))
 
@@ -167,6 +188,7 @@ def paging(site):
 def main():
     steps = {
         "steady": lambda site: steady(site, arguments.minutes),
+        "disk": disk,
         "queries": queries,
         "nagios": nagios,
         "paging": paging,

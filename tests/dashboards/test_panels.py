@@ -11,12 +11,13 @@ from pathlib import Path
 import numpy as np
 import psycopg
 import pytest
+from psycopg.rows import dict_row
 
 from spiderops.alerts.models import Alert
 from spiderops.events.store import Lines, LineStore
 from spiderops.events.tasks import correlate
 from spiderops.grafana.reader import set_up_reader
-from spiderops.inventory.models import Component, Source
+from spiderops.inventory.models import Component, Pause, Source
 from spiderops.metrics import _sums
 from spiderops.metrics.families import FAMILIES, METRICS
 from spiderops.metrics.families.summed import LARGE
@@ -34,6 +35,7 @@ from spiderops.simulator._model import Model
 from spiderops.slowdisks import binning, replacements
 from spiderops.slowdisks.models import SlowPart
 from spiderops.sql import execute
+from spiderops.times import floor_time
 from spiderops.workload._store import write_growths
 from spiderops.workload.tasks import roll_up_history
 from tests.support.database import component, now
@@ -141,6 +143,30 @@ def test_every_query_gives_rows_of_its_panels_shape(demo, reader, subtests):
     with subtests.test("a short range that retention has taken comes from a coarser tier"):
         end = now() - timedelta(days=3)
         assert tiers_read(reader, bandwidth_query(reader, end - timedelta(hours=2), end)) == {"1h"}
+    with subtests.test("a past range's rates are of the whole buckets that it touches"):
+        check_job_rates(reader)
+    with subtests.test("a sum's steps are no shorter than its slowest source's interval"):
+        Source.objects.filter(node="oss1", collector="lustre").update(interval_seconds=300)
+        rows = reader.execute(bandwidth_query(reader, now() - RANGES["raw"], now())).fetchall()
+        first, second = sorted({time for time, _, _ in rows})[:2]
+        assert second - first == timedelta(seconds=300)
+    with subtests.test("a paused node is not stale"):
+        (panel,) = (each for each in BOARDS["overview"]["panels"] if each["title"] == "Stale sources")
+        count = functools.partial(reader.execute, panel["targets"][0]["rawSql"])
+        (before,) = count().fetchone()
+        Pause.objects.create(node="oss8", by="me", since=now())
+        assert before - count().fetchone()[0] == Source.objects.filter(node="oss8").count()
+
+
+def check_job_rates(reader):
+    start = floor_time(now() - timedelta(minutes=40), 300)
+    panel = next(each for each in BOARDS["jobs"]["panels"] if '"User"' in each["targets"][0]["rawSql"])
+    sql = expand(
+        panel["targets"][0]["rawSql"], first_choices(reader, BOARDS["jobs"]), start, start + timedelta(minutes=1)
+    )
+    rows = reader.cursor(row_factory=dict_row).execute(sql.replace("LIMIT 50", "")).fetchall()
+    written = execute("SELECT sum(write_bytes) FROM workload_jobs_5m WHERE time = %s", [start])[0][0]
+    assert sum(row["Write"] for row in rows) == pytest.approx(written / 300)
 
 
 def bandwidth_query(reader, start, end):

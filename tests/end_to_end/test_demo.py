@@ -80,29 +80,11 @@ def test_every_page_works_and_says_that_the_site_is_simulated(demo, page):
         "disk",
     )
     components = [f"/components/{demo.api('components', kind=kind, limit=1)['items'][0]['id']}" for kind in kinds]
-    for path in [
-        "/",
-        "/?range=7d",
-        "/problems",
-        "/heat-map",
-        "/enclosures",
-        "/fabric",
-        "/logs",
-        "/notifications",
-        "/incidents",
-        "/slow-disks",
-        "/replacements",
-        "/reports",
-        "/failures",
-        "/benchmarks",
-        "/safe-offline?name=ef1",
-        "/components",
-        "/sources",
-        "/alerts",
-        "/alerts/rules",
-        "/maintenance",
-        *components,
-    ]:
+    menu = [link.get_attribute("href") for link in page.locator("nav[aria-label=Main] a[href^='/']").all()]
+    assert {"/problems", "/jobs", "/why-slow"} < set(menu)
+    job = demo.api("jobs/top", start="-1d")["items"][0]["name"]
+    others = ["/?range=7d", "/failures", "/safe-offline?name=ef1", "/alerts/rules", f"/jobs/job?id={job}"]
+    for path in sorted({*menu, *others, *components} - {"/capacity", "/api-docs"}):
         assert page.goto(demo.url + path).status == 200
         assert page.get_by_text("This site is simulated").is_visible()
         expect(page.locator(".note", has_text="Loading")).to_have_count(0)

@@ -16,6 +16,7 @@ from spiderops.inventory.models import Pause, Source
 from spiderops.metrics.families import FIVE_MINUTE, HOURLY
 from spiderops.web.accounts import create_token
 from tests.faults.fleet import QUIET_DISK, Fleet
+from tests.faults.truth import site_with_jobs
 from tests.support.processes import descendants, eventually
 
 pytestmark = pytest.mark.database
@@ -24,7 +25,7 @@ _ROLL_UP = "spiderops.metrics.tasks.roll_up"
 
 @pytest.fixture(scope="module")
 def fleet(tmp_path_factory):
-    with Fleet(tmp_path_factory.mktemp("fleet"), holds=QUIET_DISK) as fleet:
+    with Fleet(tmp_path_factory.mktemp("fleet"), site_with_jobs, holds=QUIET_DISK) as fleet:
         fleet.start("poller-a", with_writer=True)
         fleet.start("poller-b", "receiver-a", "worker-a", "beat-a", "web-a")
         fleet.wait_until_shared()
@@ -108,4 +109,5 @@ def test_after_all_that_nothing_is_counted_twice_and_a_killed_rollup_is_made_goo
         fleet.start("worker-a")
         fleet.ask_for(_ROLL_UP)
         eventually(lambda: fleet.truth.differences(FIVE_MINUTE) == fleet.truth.differences(HOURLY) == [])
+        eventually(fleet.truth.jobs_add_up)
     assert list({each["id"]: each["rule"] for each in fleet.pages()}.values()) == [INCIDENT]

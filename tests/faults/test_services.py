@@ -12,6 +12,7 @@ from spiderops.metrics.rollups import roll_up
 from spiderops.site import Site
 from spiderops.sql import execute
 from tests.faults.fleet import QUIET_DISK, SHORT_HOLDS, Fleet
+from tests.faults.truth import site_with_jobs
 from tests.support.database import now
 from tests.support.processes import eventually
 
@@ -20,7 +21,7 @@ pytestmark = pytest.mark.database
 
 @pytest.fixture(scope="module")
 def fleet(tmp_path_factory):
-    with Fleet(tmp_path_factory.mktemp("fleet"), holds=SHORT_HOLDS + QUIET_DISK) as fleet:
+    with Fleet(tmp_path_factory.mktemp("fleet"), site_with_jobs, holds=SHORT_HOLDS + QUIET_DISK) as fleet:
         fleet.start("poller-a", "poller-b", "receiver-a", "worker-a", "beat-a")
         fleet.wait_until_shared()
         fleet.truth.begin()
@@ -65,6 +66,7 @@ def test_postgresql_stops_and_the_disk_fills_yet_the_operator_is_paged_and_every
         # The buckets were rolled up before this data came.
         roll_up()
         assert truth.differences(FIVE_MINUTE) == truth.differences(HOURLY) == []
+        eventually(truth.jobs_add_up)
     page = one_alert_from_each_folder(fleet, "database-down")
     assert "cannot write to its database: PostgreSQL is not running" in page["summary"]
     assert [each["rule"] for each in fleet.pages()] == ["spiderops-database-down"] * 4

@@ -17,12 +17,16 @@ from tests.support.processes import eventually
 _ROUNDING = 512
 
 
-def small_site(simulator, polling="interval = 1\ntimeout = 10"):
+def small_site(simulator, polling="interval = 1\ntimeout = 10", sources='"lustre"'):
     """The text of a site file with only Lustre and the E-Series arrays, which is cheap enough to poll each second."""
     whole = (simulator.folder / "site.toml").read_text()
     ssh, arrays = whole.partition("[polling]")[0], whole.split("[[controllers]]")[1]
-    servers = '[[servers]]\nnodes = "oss[1-8],mds[1-2]"\nsources = ["lustre"]'
+    servers = f'[[servers]]\nnodes = "oss[1-8],mds[1-2]"\nsources = [{sources}]'
     return f"{ssh}\n[polling]\nping = false\n{polling}\n{servers}\n[[controllers]]{arrays}"
+
+
+def site_with_jobs(simulator):
+    return small_site(simulator, "interval = 1\ntimeout = 10\nintervals.lustre-jobs = 4", '"lustre", "lustre-jobs"')
 
 
 class Truth:
@@ -82,6 +86,11 @@ class Truth:
             for number, stored, done in zip(range(count), self.stored(family, tier), self.done(family), strict=False)
             if not done or stored != pytest.approx(done, abs=_ROUNDING, rel=0)
         ]
+
+    def jobs_add_up(self, table="workload_jobs"):
+        """The heavy jobs and the remainders together wrote what the OSTs did."""
+        stored = execute(f"SELECT sum(write_bytes) FROM {table}")[0][0]
+        return stored == pytest.approx(sum(self.done("ost")), abs=_ROUNDING * self.world.layout.ost_count, rel=0)
 
     @contextlib.contextmanager
     def settled(self, timeout=90):

@@ -9,6 +9,7 @@ from collectors.benchmarks import parse_benchmark
 from collectors.listings import ListingOptions, ListingReader
 from collectors.logs import Catalogue, SavedLog, Templates
 from collectors.records import CollectionError
+from collectors.slurm import parse_job_list
 from collectors.tables import open_lines
 from collectors.text import read_text
 from spiderops.events.configuration import topology_of
@@ -41,10 +42,16 @@ def listing(path):
     return [row for each in batches for row in zip(each.paths, each.sizes, each.modified, strict=True)]
 
 
+def jobs(path):
+    report = parse_job_list(read_text(path), "file")
+    return report.records, report.notices
+
+
 TABLES = {
     "nodes": (nodes, saved_samples.NODES),
     "survey": (survey, saved_samples.SURVEY),
     "trace": (trace, saved_samples.TRACE),
+    "jobs": (jobs, "id,user,account,nodes,start\n812,u1001,fus123,cn[01-16],2026-01-31T14:00:00Z\n"),
     "export": (listing, saved_samples.LISTINGS["delimited"]),
 }
 FILES = TABLES | {

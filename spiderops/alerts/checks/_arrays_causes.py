@@ -239,7 +239,7 @@ class _Array:
         for part in self._all:
             if part.values.get("data_lost"):
                 words = "has lost data; `zpool status -v` lists the files"
-                yield replace(part.problem(rules.ARRAY_ATTENTION, "critical", words), part="data")
+                yield replace(part.problem(rules.ARRAY_ATTENTION, "critical", words), part="data", urgency="page")
             if part.values.get("write_locked") and part.status != "failed":
                 yield part.problem(rules.GROUP_FAILED, "critical", "has locked itself against writes")
 

@@ -109,7 +109,8 @@ def _blindness(problems: list[Problem], nodes: int, now: datetime) -> list[Probl
     if len(silent) < _LEAST_SILENT_NODES or 2 * len(silent) <= nodes:
         return []
     text = f"SpiderOps cannot see: {len(silent)} of {nodes} servers and arrays do not answer"
-    is_provisional = all(each.is_provisional for each in silent)
+    sure = sum(not each.is_provisional for each in silent)
+    is_provisional = sure < _LEAST_SILENT_NODES or 2 * sure <= nodes
     return [
         replace(CANNOT_SEE.problem("warning" if is_provisional else "critical", text), is_provisional=is_provisional)
     ]

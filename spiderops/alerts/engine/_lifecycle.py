@@ -25,6 +25,8 @@ class Memory:
     causes: dict[str, str] = field(default_factory=dict)
     #: For each condition that has had an alert lately: when those ended.
     endings: dict[str, list[float]] = field(default_factory=dict)
+    #: For each open alert of nothing but tickets: since when that is so.
+    calm_since: dict[str, float] = field(default_factory=dict)
 
     def next_due(self, now: float) -> float | None:
         """When the next of the conditions will have outlasted its hold time."""
@@ -38,7 +40,7 @@ class Memory:
     def from_json(cls, stored: dict[str, Any]) -> "Memory":
         rows = stored.get("conditions", {})
         conditions = {key: Condition(**row | {"place": Place(**row["place"])}) for key, row in rows.items()}
-        return cls(conditions, stored.get("causes", {}), stored.get("endings", {}))
+        return cls(conditions, stored.get("causes", {}), stored.get("endings", {}), stored.get("calm_since", {}))
 
 
 @dataclass
@@ -54,6 +56,8 @@ class Episode:
     is_clearing: bool = False
     #: The keys of other alerts that have turned out to be this one.
     absorbed: list[str] = field(default_factory=list)
+    #: Nothing in it has been a page for so long that a return would not be flapping.
+    has_eased: bool = False
 
 
 def advance(
@@ -71,7 +75,7 @@ def advance(
     """
     _track(memory, found, now, unjudged_checks)
     episodes = [_episode(fault, memory, now, preference) for fault in fold(list(memory.conditions.values()))]
-    memory.causes = {}
+    calm_since, memory.calm_since, memory.causes = memory.calm_since, {}, {}
     for episode in episodes:
         members, cause = episode.fault.members, episode.fault.cause
         firing = [each for each in members if _is_firing(each, now)]
@@ -89,6 +93,9 @@ def advance(
         if episode.key:
             # Only a cause that is sure, and was polled, can end its alert by clearing.
             memory.causes[episode.key] = cause.key if cause.is_ripe and cause.rule != INCIDENT else ""
+        if episode.key and all(each.urgency == "ticket" for each in members):
+            memory.calm_since[episode.key] = since = calm_since.get(episode.key, now)
+            episode.has_eased = now >= since + _FLAP_SECONDS and not episode.is_clearing
     return episodes
 
 
@@ -114,7 +121,9 @@ def _track(memory: Memory, found: Iterable[Condition], now: float, unjudged_chec
         successor = successors.pop(_subject(old), None) if old.alert and old.component_id else None
         # One page that follows another is worse news, and must ring.
         if successor and "ticket" in (old.urgency, successor.urgency):
-            successor.alert, successor.since = old.alert, old.since
+            successor.alert = old.alert
+            # A page has its own hold time, and is folded by its own start.
+            successor.since = old.since if successor.urgency == "ticket" else successor.since
             if memory.causes.get(old.alert) == key:
                 memory.causes[old.alert] = ""
         elif old.is_ripe and is_unseen:

@@ -256,7 +256,9 @@ def _fact_for(cluster: Cluster, facts: Collection[Fact], scene: Scene) -> Fact |
         if fact.layer == "hardware":
             fits = on_storage or (fact.stops_service and not (lead and lead.role == "cause"))
         else:
-            fits = bool(cluster.complaints) or is_disruptive(cluster, scene)
+            # A port may have been down for weeks, and says nothing of a cause that the host names in another layer.
+            is_beside_the_point = fact.layer and lead and lead.role == "cause" and lead.layer != fact.layer
+            fits = not is_beside_the_point and (bool(cluster.complaints) or is_disruptive(cluster, scene))
         if fits:
             fitting.append(fact)
     return max(fitting, key=lambda fact: (bool(fact.layer), fact.stops_service), default=None)

@@ -34,10 +34,6 @@ class Names:
         found = _ALIAS.fullmatch(device)
         return f"{found[1]}-{found[2].upper()}{found[3].lower()}" if found else None
 
-    def targets_of(self, host: str) -> list[str]:
-        servers = self._state.servers | dict(self._topology.servers)
-        return [target for target, server in servers.items() if self.node(server) == host]
-
     def _resolve(self, name: str) -> str:
         state, topology = self._state, self._topology
         if is_target(name):

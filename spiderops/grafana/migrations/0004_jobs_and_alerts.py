@@ -41,9 +41,24 @@ _VIEWS = {
                 WHEN muted <> '' THEN 'muted' ELSE 'open' END AS status
         FROM alerts_alert WHERE merged_into_id IS NULL
     """,
+    "sources": """
+        SELECT node, collector, last_success, error,
+            coalesce(last_success < now() - stale_after_seconds * interval '1 second', true) AS is_stale,
+            node IN (SELECT node FROM inventory_pause WHERE until IS NULL OR until > now()) AS is_paused
+        FROM inventory_source WHERE mode = 'polled'
+    """,
+    "slow_readings": """
+        SELECT component_id, interval_seconds, ARRAY(SELECT jsonb_object_keys("values")) AS names
+        FROM inventory_reading JOIN inventory_source ON id = source_id WHERE interval_seconds > 60
+    """,
 }
 
 
 class Migration(migrations.Migration):
-    dependencies = [("grafana", "0003_sums"), ("workload", "0002_runs"), ("alerts", "0001_initial")]
+    dependencies = [
+        ("grafana", "0003_sums"),
+        ("workload", "0002_runs"),
+        ("alerts", "0001_initial"),
+        ("inventory", "0003_pacing_and_pauses"),
+    ]
     operations = [define_view(name, query) for name, query in _VIEWS.items()]

@@ -13,6 +13,8 @@ FAMILIES = {family.name: family for family in _FAMILIES}
 
 
 def _unit(column: str) -> str:
+    if column.endswith("_per_second"):
+        return _unit(column.removesuffix("_per_second")) + "/s"
     return {"bytes": "B", "seconds": "s", "celsius": "°C"}.get(column.rpartition("_")[2], "count")
 
 

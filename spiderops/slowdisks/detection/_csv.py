@@ -15,7 +15,7 @@ from spiderops.times import cell_seconds
 
 _REQUIRED = ("time", "group", "disk", "latency_ms")
 _ALIASES = {"timestamp": "time", "raid_group": "group", "drive": "disk", "operations": "ops"}
-_NAMES = ("disk", "group", "ssu", "controller", "enclosure", "model", "firmware")
+_NAMES = ("disk", "group", "ssu", "controller", "enclosure", "model", "firmware", "media")
 _NUMBERS = ("latency_ms", "seconds", "ops", "bytes")
 _NORMAL_STATES = ("", "ok", "optimal", "normal")
 _OTHER_STATES = ("rebuilding", "rebuild", "degraded", "failed", "verifying")

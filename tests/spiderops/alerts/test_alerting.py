@@ -135,6 +135,36 @@ def test_a_ticket_that_becomes_a_page_rings_although_it_was_acknowledged(desk):
     assert sent()[0]["key"] != sent()[-1]["key"]
 
 
+def test_a_page_that_has_been_only_a_ticket_for_an_hour_rings_when_it_worsens_again(desk):
+    def full(urgency, seconds):
+        desk.site = site_with(alerts={"overrides": [{"rule": "target-space", "urgency": urgency}]})
+        return desk.run(seconds, ("target-space", "fs-OST0001"), step=300)
+
+    full("page", 600)
+    actions.acknowledge(Alert.objects.get(), by="me", reason="purging", site=desk.site, now=desk.now)
+    assert full("ticket", 3000) + full("page", 300) + full("ticket", 3600) == []
+    full("ticket", 300)
+    full("page", 300)
+    told = [(each["action"], each["urgency"]) for each in sent()][2:]
+    assert told == [("resolve", "page"), ("trigger", "ticket"), ("resolve", "ticket"), ("trigger", "page")]
+
+
+def test_a_page_that_follows_an_old_ticket_has_its_own_hold_time(desk):
+    desk.run(3600, ("target-degraded", "fs-OST0001"), step=600)
+    assert desk.run(90, MISSING) == []
+    assert ("trigger", "pager", "fs-OST0001") in desk.run(60, MISSING)
+
+
+def test_no_window_covers_a_double_mount(desk):
+    open_window("oss[0-1]", by="me", reason="failover", seconds=600, since=desk.now)
+    assert desk.run(60, ("target-mounted-twice", "fs-OST0001")) == [("trigger", "pager", "fs-OST0001")]
+
+
+def test_a_file_system_in_an_override_stands_for_its_servers_too(desk):
+    desk.site = site_with(alerts={"overrides": [{"rule": "source-down", "components": "fs", "enabled": False}]})
+    assert desk.run(300, DOWN) == []
+
+
 def test_nothing_resolves_because_its_check_broke(desk):
     desk.run(60, DOWN)
     desk.error = KeyError("bug")

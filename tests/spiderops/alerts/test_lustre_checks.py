@@ -8,9 +8,12 @@ from collectors.lustre import SERVER_SOURCES
 from collectors.records import Record
 from collectors.transports import CommandResult
 from spiderops.alerts.checks import CHECKS
+from spiderops.alerts.evaluation import evaluate
+from spiderops.alerts.models import Evaluation
 from spiderops.inventory import topology
 from spiderops.inventory.models import Link
 from spiderops.metrics.tallies import summaries
+from spiderops.site import Site
 from spiderops.times import from_epoch
 from tests.support.database import component, host, ost, poll
 
@@ -94,6 +97,16 @@ def test_limits_of_space_and_of_the_queue():
     found = CHECKS["lustre-capacity"](from_epoch(T + 120)).problems
     assert [(each.text[:10], each.urgency) for each in found] == [("fs-OST0002", "page"), ("fs-OST0001", None)]
     assert [rule for rule, _ in problems("lustre-metadata", 120)] == ["mds-queue"]
+
+
+def test_each_limit_of_space_has_a_hysteresis_of_its_own():
+    graded = []
+    for at, used in enumerate((93, 93, 98, 93, 92, 93, 86, 85)):
+        poll("oss1", T + at, ost(total_bytes=100, used_bytes=used, available_bytes=100 - used))
+        evaluate(Site(), from_epoch(T + at))
+        graded += [rule for rule, _ in Evaluation.objects.get().active if rule.startswith("target-space")][-1:]
+    warning, critical = "target-space", "target-space critical"
+    assert graded == [warning, warning, critical, critical, warning, warning, warning]
 
 
 def test_a_node_that_is_cut_off_blames_no_router():

@@ -54,6 +54,12 @@ def test_one_missed_poll_pages_nobody_even_beside_a_source_that_has_long_failed(
     assert (CHECKS["sources"](now()).status, alerts()) == ("warning", [])
 
 
+def test_a_blip_beside_one_dead_server_is_not_yet_blindness():
+    for number, answered in enumerate((9000, 10, 10, 10)):
+        history(f"oss{number}", "lustre", host(), answered=answered, failing=True)
+    assert alerts() == [("source-down", "", "page")]
+
+
 def test_a_source_that_fails_first_after_a_start_is_not_a_dead_server():
     history("oss1", "ipmi", answered=None, failing=True)
     source("oss1", "lustre")

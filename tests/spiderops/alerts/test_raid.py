@@ -189,6 +189,8 @@ def test_raid_within_a_server():
     assert len(tell("zfs", pool, "oss2")) == 1
     assert identity == component("oss2/ost7/d2").id
     assert identity in topology.beneath([component("oss2").id])
+    tell("zfs", pool.replace("No known data errors", "2 data errors, use '-v' for a list"), "oss2")
+    assert [urgency for _, urgency, text in found() if "has lost data" in text] == ["page"]
 
 
 def test_an_s2a_names_each_failed_disk():

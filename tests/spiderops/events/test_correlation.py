@@ -172,6 +172,12 @@ def test_polled_state_names_the_cause_holds_the_incident_open_and_ends_it():
     assert [(each.suspect, each.status) for each in live.step(5010)] == [("ef1", "recovered")]
 
 
+def test_a_port_that_is_down_is_not_blamed_for_a_crash():
+    port = Fact(subject="oss1/mlx5_1/1", hosts={"oss1"}, meaning="the port is down", layer="network")
+    (incident,) = Live().step(70, sample(0, "oss1", "lbug"), facts=[port])
+    assert (incident.suspect, incident.layer) == ("oss1", CATALOGUE["lbug"].layer)
+
+
 @pytest.mark.parametrize(
     ("family", "suspect"), [("router", "g3"), ("switch", "g3"), ("cabinet", "cabinet g3"), ("job", "job g3")]
 )

@@ -12,6 +12,8 @@ from django.db import connection
 from spiderops.cli._product import free_port
 from spiderops.events import _follow, tasks
 from spiderops.events._follow import Follower
+from spiderops.events._surroundings import polled_facts
+from spiderops.events.correlation import Topology
 from spiderops.events.incidents import correlate_pending
 from spiderops.events.models import FollowedFile, Incident, LineBatch
 from spiderops.events.receiver import Receiver
@@ -19,7 +21,7 @@ from spiderops.events.store import Lines, LineStore
 from spiderops.inventory.models import Heartbeat
 from spiderops.site import Site
 from spiderops.sql import execute
-from tests.support.database import now
+from tests.support.database import now, poll
 from tests.support.processes import eventually
 from tests.support.simulation import in_thread
 
@@ -185,3 +187,23 @@ def test_a_followed_file_that_vanishes_between_two_reads_loses_no_line(tmp_path,
     (tmp_path / "away").rename(log)
     follower.step()
     assert execute("SELECT message FROM log_lines") == [("first",)]
+
+
+def test_a_followed_file_that_was_unreadable_at_the_start_is_read_from_its_end(tmp_path):
+    log = tmp_path / "messages"
+    log.mkdir()
+    Follower([str(log)], "here", LineStore(Site())).step()
+    log.rmdir()
+    log.write_text("last week\n")
+    follower = Follower([str(log)], "here", LineStore(Site()))
+    follower.step()
+    log.write_text("last week\nnow\n")
+    follower.step()
+    assert execute("SELECT message FROM log_lines") == [("now",)]
+
+
+def test_a_server_is_silent_although_its_reachability_is_still_probed():
+    for node, error in (("oss1", "no answer"), ("oss2", "")):
+        poll(node, now().timestamp(), complete=False, error=error)
+        poll(node, now().timestamp(), collector="reachability")
+    assert [fact.subject for fact in polled_facts(Topology(), now())] == ["oss1"]

@@ -21,3 +21,13 @@ def test_a_page_is_retried_where_it_failed_and_resolved_by_the_next_process(conf
         alert.resolve_note = "cleared"
         assert DirectSender(site).resolve(DirectAlert.from_json(alert.to_json()))
         assert (pager.open, len(smtp.messages), alertmanager.firing) == ({}, 2, [])
+
+
+def test_mail_is_retried_only_for_the_addresses_that_missed_it(configure, tmp_path):
+    with Smtp(tmp_path) as smtp:
+        sender = DirectSender(configure(smtp.receiver(to=["a@x.org", "grey@x.org"]), mail=smtp.mail))
+        alert, smtp.refusals = DirectAlert(message()), {"grey@x.org": "451 later"}
+        sender.trigger(alert, {"mail": ""})
+        smtp.refusals = {}
+        eventually(lambda: sender.trigger(alert, {"mail": ""}) or alert.told)
+        assert smtp.recipients == [["a@x.org"], ["grey@x.org"]]

@@ -1,3 +1,4 @@
+import os
 import time
 
 import pytest
@@ -8,6 +9,11 @@ from spiderops.inventory.models import Reading, Source
 from spiderops.polling._writer import WriterProcess
 from spiderops.polling.batch import Batch
 from tests.support.database import source
+
+
+class Deadly:
+    def __reduce__(self):
+        return os._exit, (1,)
 
 
 def test_the_writer_process_commits_passes_errors_on_and_is_restarted(db):
@@ -23,8 +29,14 @@ def test_the_writer_process_commits_passes_errors_on_and_is_restarted(db):
     with pytest.raises(django_db.DataError):
         writer.commit(batch("nul \0"))
     writer._process.kill()
-    with pytest.raises(django_db.OperationalError, match="the writer process ended"):
-        writer.commit(batch("lost"))
     writer.commit(batch("LBUG"))
+    with pytest.raises(RuntimeError, match="ended the writer process 3 times"):
+        writer.commit([Deadly()])
     writer.close()
     assert Reading.objects.get().values == {"health": "LBUG"}
+
+
+def test_a_writer_that_cannot_start_leaves_the_batches_waiting(db, monkeypatch):
+    monkeypatch.setattr("sys.executable", "false")
+    with pytest.raises(django_db.OperationalError, match="the writer process ended"):
+        WriterProcess("me").commit([{}])

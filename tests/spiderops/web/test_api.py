@@ -202,3 +202,8 @@ def test_hostile_names_stay_text_on_every_page(client):
         reply = client.get(path)
         assert (reply.status_code, hostile in reply.text) == (200, False), path
     assert "&lt;img src=x&gt;" in client.get("/").text
+
+
+def test_a_rate_that_the_device_reports_has_the_unit_of_a_rate(client):
+    units = {each["name"]: each["unit"] for each in client.get("/api/v1/metrics?kind=array").json()["items"]}
+    assert (units["array_rate.read_bytes_per_second"], units["array_rate.read_ops_per_second"]) == ("B/s", "count/s")

@@ -23,6 +23,7 @@ from spiderops.site import current_site
 from spiderops.web.access.users import add_user
 from spiderops.web.accounts import create_token
 from spiderops.web.models import Token
+from tests.support import saved_samples
 from tests.support.access import PASSWORD
 from tests.support.database import disk, host, ost, poll
 from tests.support.operating import web_server
@@ -44,14 +45,18 @@ def token(db):
 
 def test_the_curl_examples_in_the_manual(token, tmp_path):
     """An example's output holds whatever its `# gives:` line says."""
-    text = "".join((DOCS / name).read_text() for name in ("rest.md", "access.md"))
+    text = "".join((DOCS / name).read_text() for name in ("rest.md", "access.md", "jobs.md", "benchmarks.md"))
+    (tmp_path / "jobs.csv").write_text(re.search("```csv\n(id,.*?)```", text, re.DOTALL)[1])
+    (tmp_path / "osts.csv").write_text(saved_samples.SURVEY)
     examples = re.findall(r"^(curl (?:.*\\\n)*.*)\n# gives: (.+)$", text, re.MULTILINE)
     assert len(examples) == len(re.findall(r"^\s*curl ", text, re.MULTILINE)) > 5
     with web_server() as url:
         environment = {"PATH": os.environ["PATH"], "HOME": str(tmp_path), "URL": url, "TOKEN": token}
         for example, expected in examples:
             assert '"$URL/' in example
-            done = subprocess.run(example, shell=True, env=environment, capture_output=True, text=True, timeout=60)
+            done = subprocess.run(
+                example, shell=True, env=environment, cwd=tmp_path, capture_output=True, text=True, timeout=60
+            )
             assert (done.returncode, expected in done.stdout) == (0, True), (example, done.stdout)
 
 

@@ -160,6 +160,8 @@ def test_pages_and_the_search_lead_to_jobs_whose_names_stay_text(busy, client):
     ):
         text = client.get(page).text
         assert "5_2" in text and "&lt;script&gt;" in text and "<script>x" not in text, page
+    for page, where in (("/", ""), (f"/components/{component('fs').id}", "fs")):
+        assert f'hx-get="/jobs/busiest?where={where}"' in client.get(page).text
     assert "Unlink" in client.get("/jobs/job/work?id=2").text
     assert "/jobs?user=ada" in client.get("/jobs/top?group=users").text
     assert "no file system, server or target" in client.get("/jobs?where=x&by=x&group=x&range=x").text
