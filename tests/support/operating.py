@@ -47,8 +47,7 @@ def command(capsys, *arguments):
 
 
 def use_test_database_in_commands(monkeypatch):
-    for module in ("_ingest", "_database"):
-        monkeypatch.setattr(f"spiderops.cli.{module}.database", lambda state: contextlib.nullcontext())
+    monkeypatch.setattr("spiderops.cli._database._joined_or_opened", lambda *_: contextlib.nullcontext())
 
 
 @contextlib.contextmanager
