@@ -81,9 +81,10 @@ def test_every_page_works_and_says_that_the_site_is_simulated(demo, page):
     )
     components = [f"/components/{demo.api('components', kind=kind, limit=1)['items'][0]['id']}" for kind in kinds]
     menu = [link.get_attribute("href") for link in page.locator("nav[aria-label=Main] a[href^='/']").all()]
-    assert {"/problems", "/jobs", "/why-slow"} < set(menu)
+    assert {"/alerts", "/jobs", "/why-slow", "/audit"} < set(menu)
     job = demo.api("jobs/top", start="-1d")["items"][0]["name"]
     others = ["/?range=7d", "/failures", "/safe-offline?name=ef1", "/alerts/rules", f"/jobs/job?id={job}"]
+    others += ["/problems", "/replacements", "/reports"]
     for path in sorted({*menu, *others, *components} - {"/capacity", "/api-docs"}):
         assert page.goto(demo.url + path).status == 200
         assert page.get_by_text("This site is simulated").is_visible()
