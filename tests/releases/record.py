@@ -18,7 +18,7 @@ from types import SimpleNamespace
 
 from surface import migration_digests, surface
 
-#: Their answers follow from the stored data alone, whatever the time is.
+#: Their answers follow from the stored data alone, on the day of the recording.
 STEADY_ROUTES = """
     alerts alerts/1 audit capacity/listings capacity/du?path=/lustre/atlas1 components?kind=host incidents incidents/1
     logs/templates pauses replacements reports reports/1 slow-disks surveys surveys/1 users

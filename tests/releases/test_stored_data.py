@@ -62,8 +62,11 @@ def test_migrations_keep_every_row_and_value(release):
     assert releases.lost(release.before, release.after) == []
 
 
-def test_its_token_and_password_work_and_routes_and_pages_give_what_they_gave(upgraded):
+def test_its_token_and_password_work_and_routes_and_pages_give_what_they_gave(upgraded, monkeypatch):
     use_database(upgraded.url)
+    # Listings go stale with time. The routes were asked a while after the simulated site's last poll.
+    recorded_at = Evaluation.objects.get().finished_at + timedelta(hours=1)
+    monkeypatch.setattr("django.utils.timezone.now", lambda: recorded_at)
     client = Client(headers={"host": "localhost", "authorization": f"Bearer {upgraded.token}"})
     for route, answer in upgraded.answers.items():
         assert as_then(client.get(f"/api/v1/{route}").json(), answer) == answer, route
