@@ -21,10 +21,24 @@ from collectors.transports._wording import in_plain_words
 #: What paramiko raises when a connection fails.
 SSH_ERRORS = (paramiko.SSHException, OSError, EOFError)
 _IDLE_WAKE_SECONDS = 5
+_READ_AHEAD_BYTES = 2**16
+#: Twice what OpenSSH allows one AES key.
+_REKEY_BYTES = 2**37
 
 # Hosts behind one jump host share its connection; hundreds of logins would trip its MaxStartups.
 _jump_hosts: "weakref.WeakValueDictionary[Endpoint, Connection]" = weakref.WeakValueDictionary()
 _jump_hosts_lock = threading.Lock()
+
+
+class _ReadAheadSocket(socket.socket):
+    """paramiko reads a packet in two or three pieces, and each system call hands the interpreter to another thread."""
+
+    _ahead = memoryview(b"")
+
+    def recv(self, size: int, flags: int = 0, /) -> bytes:
+        ahead = self._ahead or memoryview(super().recv(_READ_AHEAD_BYTES, flags))
+        self._ahead = ahead[size:]
+        return bytes(ahead[:size])
 
 
 class Connection:
@@ -63,9 +77,12 @@ class Connection:
         transport = paramiko.Transport(self._open_socket(deadline))
         # paramiko's thread would wake ten times a second, which on hundreds of connections starves the rest.
         transport.sock.settimeout(_IDLE_WAKE_SECONDS)
+        # When paramiko itself starts to renew the keys, it deadlocks if a command ends meanwhile. sshd does so in time.
+        transport.packetizer.REKEY_BYTES = _REKEY_BYTES
         try:
             with watchdog(deadline, transport.close):
                 _prefer_known_key_types(transport, known)
+                _prefer_cheap_ciphers(transport)
                 transport.start_client(timeout=max(deadline - time.monotonic(), 0.01))
                 self._check_host_key(transport.get_remote_server_key(), known)
                 self._log_in(transport)
@@ -87,7 +104,7 @@ class Connection:
         connection = socket.create_connection(address, timeout=max(deadline - time.monotonic(), 0.01))
         connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, 60_000)
-        return connection
+        return _ReadAheadSocket(fileno=connection.detach())
 
     def _check_host_key(self, key: paramiko.PKey, known: KnownKeys) -> None:
         if known.accepts(key):
@@ -136,3 +153,9 @@ def _prefer_known_key_types(transport: paramiko.Transport, known: KnownKeys) -> 
         types |= {"rsa-sha2-256", "rsa-sha2-512"}
     options = transport.get_security_options()
     options.key_types = sorted(options.key_types, key=lambda name: name not in types)
+
+
+def _prefer_cheap_ciphers(transport: paramiko.Transport) -> None:
+    """GCM needs no second pass to authenticate a packet."""
+    options = transport.get_security_options()
+    options.ciphers = sorted(options.ciphers, key=lambda name: "-gcm" not in name)

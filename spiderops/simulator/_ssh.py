@@ -67,6 +67,8 @@ class SshServer:
                 session = _Session(self, paramiko.Transport(connection))
                 # Fewer idle wake-ups than paramiko's ten a second.
                 connection.settimeout(5)
+                # paramiko may deadlock when it starts to renew the keys, and this is loopback.
+                session.transport.packetizer.REKEY_BYTES = 2**62
                 session.transport.add_server_key(self._host_key)
                 session.transport.start_server(threading.Event(), session)
                 self._sessions.append(session)

@@ -56,6 +56,17 @@ def test_a_flood_of_output_is_refused(shell, monkeypatch, redirect):
         shell.run(f"head -c 5000000 /dev/zero {redirect}", 30)
 
 
+def test_long_replies_stay_whole_while_the_keys_are_renewed(sshd, connect, monkeypatch):
+    # Left to paramiko's own limit, the renewal often deadlocks.
+    monkeypatch.setattr("paramiko.Packetizer.REKEY_BYTES", 300_000)
+    shell, numbers = connect(), [str(number) for number in range(1, 200_001)]
+    for _ in range(10):
+        assert shell.run("seq 200000", 30).stdout.split() == numbers
+    transport = shell._connection._transport
+    assert (sshd.logins, transport.remote_cipher) == (1, "aes128-gcm@openssh.com")
+    assert transport.session_id != transport.H
+
+
 def test_one_connection_serves_many_commands_and_outlives_a_slow_one(sshd, connect):
     shell = connect()
     for _ in range(15):

@@ -26,7 +26,7 @@ class Sshd:
         (folder / "config").write_text(
             f"ListenAddress 127.0.0.1:{self.port}\nHostKey {folder}/ed25519\nHostKey {folder}/ecdsa\nPidFile none\n"
             f"AuthorizedKeysFile {folder}/authorized_keys\nStrictModes no\nPasswordAuthentication no\n"
-            f"PermitOpen 127.0.0.1:{self.port}\nSetEnv PATH={self.bin}:/usr/bin:/bin HOME={folder}\n"
+            f"PermitOpen 127.0.0.1:{self.port}\nSetEnv PATH={self.bin}:/usr/bin:/bin HOME={folder}\nRekeyLimit 2M\n"
         )
 
     def __enter__(self):
