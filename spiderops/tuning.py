@@ -1,8 +1,11 @@
 """Settings for a process with a thread for each of a thousand connections."""
 
+import ctypes
 import gc
 import resource
 import sys
+
+_PR_FUTEX_HASH, _SET_SLOTS, _FUTEX_SLOTS = 78, 1, 2**14
 
 
 def allow_many_files() -> None:
@@ -14,6 +17,9 @@ def tune_for_many_threads() -> None:
     # A thread that waits for the interpreter wakes once a switch interval. At the default of 5 ms, a short
     # backlog feeds itself until the waking takes all of the machine.
     sys.setswitchinterval(0.1)
+    # Since Linux 6.17 a process's waiting threads share a table that is sized by the cores: 16 slots for two. Each
+    # wake-up then searches hundreds of waiters. Older kernels have one large table, and refuse this.
+    ctypes.CDLL(None).prctl(_PR_FUTEX_HASH, *map(ctypes.c_ulong, (_SET_SLOTS, _FUTEX_SLOTS, 0, 0)))
     # Each poll makes thousands of objects that live for a second. Collecting among them is wasted work.
     gc.freeze()
     gc.set_threshold(200_000, 20, 20)

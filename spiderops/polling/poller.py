@@ -35,6 +35,7 @@ __all__ = ["Poller"]
 
 # Logging in is the costly part of SSH, for both ends.
 _FIRST_POLLS_PER_SECOND = 50
+_TURNSTILES, _TURNSTILE_SECONDS = 3, 0.0005
 _READY_AT_LATEST_SECONDS = 10
 _LOOK_AGAIN_SECONDS = 5
 _LONGEST_REST_SECONDS = 300
@@ -76,6 +77,7 @@ class Poller:
         #: When its last heartbeat was stored.
         self._beaten_at: float | None = None
         self._take_over_from = 0.0
+        self._turnstiles = threading.Semaphore(_TURNSTILES)
 
     def run(self, stop: threading.Event) -> None:
         if self._outbox.has_backlog:
@@ -160,6 +162,7 @@ class Poller:
         while not stop.is_set():
             # Not `stop.wait`: a thousand threads would queue for the event's one lock.
             time.sleep(delay)
+            self._wait_for_the_processor()
             if stop.is_set() or not self._may_poll(poll):
                 steps.set_back()
                 # An hourly source must not stay stale for an hour after a pause or a takeover.
@@ -173,6 +176,15 @@ class Poller:
             self._outbox.put(batch.to_json() | ({SET_BACK: step} if step else {}))
             paced = backed_off(poll.interval, batch.duration_seconds) if poll.heavy else poll.interval
             delay = paced if paced > poll.interval else _next_turn(poll.interval, phase)
+
+    def _wait_for_the_processor(self) -> None:
+        """On a starved machine polls start late, instead of all timing out together and then logging in again.
+
+        Waking from the sleep means queueing for the interpreter behind the polls that have work to do. So the more
+        there are, the fewer pass. One that waits for its server holds nobody up, as it would in a pool.
+        """
+        with self._turnstiles:
+            time.sleep(_TURNSTILE_SECONDS)
 
 
 class _RestAfterFloods:
