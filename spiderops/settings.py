@@ -142,6 +142,8 @@ LOGGING = {
 CELERY_BROKER_URL = redis_url(os.environ.get("REDIS_URL", "")).replace("unix://", "redis+socket://", 1)
 CELERY_BROKER_CONNECTION_RETRY_ON_STARTUP = True
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None
+# By default each task connects anew, and a new PostgreSQL process has to map every page that it reads.
+CELERY_DB_REUSE_MAX = 1000
 CELERY_TASK_DEFAULT_QUEUE = "spiderops"
 CELERY_TASK_IGNORE_RESULT = True
 CELERY_WORKER_PREFETCH_MULTIPLIER = 1

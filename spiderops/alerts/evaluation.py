@@ -16,7 +16,7 @@ from spiderops.alerts.models import Alert, Evaluation
 from spiderops.alerts.results import RANKS, Problem, Urgency
 from spiderops.alerts.rules import Context
 from spiderops.site import Site
-from spiderops.sql import lock
+from spiderops.sql import execute, lock
 from spiderops.times import from_epoch
 
 __all__ = ["evaluate"]
@@ -29,6 +29,8 @@ def evaluate(site: Site, now: datetime) -> bool:
     """False if another process is at it."""
     if not lock("evaluation", wait=False):
         return False
+    # Starting helpers for each of a hundred short queries costs more than they save.
+    execute("SET LOCAL max_parallel_workers_per_gather = 0")
     started, context = time.monotonic(), Context.current(site, now)
     findings = run_checks(context)
     conditions = conditions_of(findings.problems, context, site, now)
