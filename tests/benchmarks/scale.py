@@ -1,6 +1,7 @@
 """`python -m tests.benchmarks.scale`: the whole product on `spider2`, at rest, under requests and at a fault."""
 
 import argparse
+import json
 import random
 import tempfile
 import time
@@ -28,7 +29,12 @@ POLLED_EVERY = {
     "workload_jobs": 60,
 }
 NAGIOS_RATE, NAGIOS_SECONDS = 50, 60
-HOLDS = {"ost-full": 60, "target-read-only": 0}
+# The hold time of each fault's rule, and its subjects with the name that their page must give. Four would be one alert.
+FAULTS = {
+    "ost-full": (60, {name: name for name in ("atlas1-OST0000", "atlas1-OST0070", "atlas2-OST0000")}),
+    "controller-failed": (60, {f"{name}/A": name for name in ("ef05", "ef07", "ef30")}),
+    "target-read-only": (0, {f"atlas1-OST{number * 7:04x}": f"oss{number + 1:03}" for number in (64, 80, 96)}),
+}
 
 
 def now():
@@ -64,7 +70,7 @@ def steady(site, minutes):
         condition = "AND name IS NULL" if table == "workload_jobs" else ""
         # An interval as long as two is a missed poll, and so is one that was never stored.
         components, rows, long, fewest = site.database.execute(
-            f"SELECT count(*), sum(rows), sum(long), min(rows) FROM (SELECT count(*) AS rows, "
+            f"SELECT count(*), coalesce(sum(rows), 0), sum(long), min(rows) FROM (SELECT count(*) AS rows, "
             f"count(*) FILTER (WHERE seconds > {1.75 * every}) AS long FROM {table} "
             f"WHERE time BETWEEN %s AND %s {condition} GROUP BY component_id) AS each",
             [began, ended],
@@ -166,23 +172,25 @@ def nagios(site):
 
 
 def paging(site):
-    """Faults that only a poll can see, at odd moments. One kind has a hold time, and the other none."""
+    """Faults that only a poll can see, at odd moments."""
     began = {}
-    for index in range(16):
-        kind = list(HOLDS)[index % 2]
-        subject = f"atlas1-OST{index * 56:04x}"
-        began[kind, subject] = site.faults.inject(kind, subject).start
-        time.sleep(7.3)
+    for turn in range(3):
+        for kind, (_, subjects) in FAULTS.items():
+            subject, name = list(subjects.items())[turn]
+            began[kind, name] = site.faults.inject(kind, subject).start
+            time.sleep(7.3)
 
     def paged():
-        requests = reversed(site.pager.requests)
-        return {fault: each.time for each in requests for fault in began if fault[1].encode() in each.body}
+        pages = ((each.time, json.loads(each.body)["summary"]) for each in reversed(site.pager.requests))
+        return {fault: at for at, summary in pages for fault in began if fault[1] in summary and at > began[fault]}
 
-    eventually(lambda: len(paged()) == len(began), timeout=300)
-    for kind, hold in HOLDS.items():
-        late = sorted(round(time - began[fault] - hold) for fault, time in paged().items() if fault[0] == kind)
-        print(f"from {kind} to its page, beyond the hold time of {hold} s:", *late)
-    site.faults.clear()
+    try:
+        eventually(lambda: len(paged()) == len(began), timeout=180)
+    finally:
+        site.faults.clear()
+        for kind, (hold, _) in FAULTS.items():
+            late = sorted(round(at - began[fault] - hold) for fault, at in paged().items() if fault[0] == kind)
+            print(f"from {kind} to its page, beyond the hold time of {hold} s:", *late)
 
 
 def main():
