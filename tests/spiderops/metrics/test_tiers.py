@@ -42,7 +42,9 @@ def test_the_tables_are_of_the_kind_that_the_server_allows():
     if expected == "timescaledb":
         tiered = (*(f"samples_{name}" for name in FAMILIES), "workload_jobs", "workload_clients")
         tables = {"log_lines", *(name + tier.suffix for name in tiered for tier in TIERS)}
-        assert set(column("SELECT hypertable_name FROM timescaledb_information.hypertables")) == tables
+        assert {
+            name for (name,) in execute("SELECT hypertable_name FROM timescaledb_information.hypertables")
+        } == tables
 
 
 def test_the_migrations_match_the_models_and_the_families():
