@@ -1,9 +1,12 @@
 """Settings for a process with a thread for each of a thousand connections."""
 
+import contextlib
 import ctypes
 import gc
+import os
 import resource
 import sys
+from collections.abc import Iterator
 
 _PR_FUTEX_HASH, _SET_SLOTS, _FUTEX_SLOTS = 78, 1, 2**14
 
@@ -23,3 +26,20 @@ def tune_for_many_threads() -> None:
     # Each poll makes thousands of objects that live for a second. Collecting among them is wasted work.
     gc.freeze()
     gc.set_threshold(200_000, 20, 20)
+
+
+@contextlib.contextmanager
+def new_threads_on_one_core() -> Iterator[None]:
+    """Threads started in the block, and those that they start, stay on the core that the kernel has chosen for now.
+
+    Only one of them runs at a time anyway, and handing the interpreter to another core means waking that core first.
+    """
+    allowed = os.sched_getaffinity(0)
+    # A sandbox may refuse.
+    with contextlib.suppress(OSError):
+        os.sched_setaffinity(0, allowed & {ctypes.CDLL(None).sched_getcpu()})
+    try:
+        yield
+    finally:
+        with contextlib.suppress(OSError):
+            os.sched_setaffinity(0, allowed)

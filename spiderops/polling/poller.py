@@ -30,6 +30,7 @@ from spiderops.polling._writer import WriterProcess
 from spiderops.polling.batch import Batch
 from spiderops.site import Site
 from spiderops.spool import PASSING_ERRORS, Item, Outbox
+from spiderops.tuning import new_threads_on_one_core
 
 __all__ = ["Poller"]
 
@@ -89,9 +90,10 @@ class Poller:
             # Without the database, poll everything. What belongs to another poller is fenced off later.
             db.connection.close()
             self._held = {poll.node for poll in self._polls}
-        for position, poll in enumerate(self._polls):
-            delay = position / _FIRST_POLLS_PER_SECOND
-            threading.Thread(target=self._repeat, args=(poll, delay, stop), daemon=True).start()
+        with new_threads_on_one_core() if self._writer else contextlib.nullcontext():
+            for position, poll in enumerate(self._polls):
+                delay = position / _FIRST_POLLS_PER_SECOND
+                threading.Thread(target=self._repeat, args=(poll, delay, stop), daemon=True).start()
         threading.Thread(target=self._keep_leases, args=(stop,), daemon=True).start()
         # A commit has a fixed cost for each family, and a large site has all of them in every commit.
         self._outbox.run(stop, rest_seconds=1.2 if self._writer else 0.5)

@@ -46,10 +46,10 @@ def product_cpu(site):
 
 
 def settle(site):
-    """Writing the history is no part of the steady state, and nor is vacuuming it."""
+    """Writing the history is no part of the steady state, and nor are vacuuming it and the tasks of a start."""
     site.database.execute("VACUUM (ANALYZE)")
     site.database.execute("CHECKPOINT")
-    time.sleep(75)
+    time.sleep(150)
 
 
 def steady(site, minutes):
