@@ -164,7 +164,9 @@ class Poller:
         while not stop.is_set():
             # Not `stop.wait`: a thousand threads would queue for the event's one lock.
             time.sleep(delay)
-            self._wait_for_the_processor()
+            # Sources that are paused or another poller's must not take the turns of this one's.
+            if self._may_poll(poll):
+                self._wait_for_the_processor()
             if stop.is_set() or not self._may_poll(poll):
                 steps.set_back()
                 # An hourly source must not stay stale for an hour after a pause or a takeover.
