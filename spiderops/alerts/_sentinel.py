@@ -19,6 +19,7 @@ from django.utils import timezone
 
 from spiderops.alerts._vital_signs import LOOK_SECONDS, VitalSigns
 from spiderops.alerts.engine import due_receivers
+from spiderops.alerts.models import Evaluation
 from spiderops.alerts.rules import Context, Rule
 from spiderops.notifications._direct import DirectAlert, DirectSender
 from spiderops.notifications.message import Message
@@ -41,7 +42,11 @@ ALERTING_STOPPED = Rule(
 )
 
 _SUBJECT = "SpiderOps"
-_LEAST_HOLD_SECONDS = 3 * LOOK_SECONDS
+# With less, a part that works would page. A worker may rest between rounds, and a round may take as long again.
+_LEAST_HOLDS = {
+    DATABASE_DOWN.name: 3 * LOOK_SECONDS,
+    ALERTING_STOPPED.name: 2 * Evaluation.LONGEST_REST_SECONDS + LOOK_SECONDS,
+}
 # A database that starts and fails again is one alert.
 _CALM_SECONDS = 30
 # The file is written in place and never grows, so that it can be on a full disk.
@@ -86,7 +91,7 @@ class _Sentinel:
 
     def _judge(self, signs: VitalSigns) -> None:
         silence = time.monotonic() - signs.written_at
-        is_writable = signs.has_written and not signs.database_error and silence < _LEAST_HOLD_SECONDS
+        is_writable = signs.has_written and not signs.database_error and silence < _LEAST_HOLDS[DATABASE_DOWN.name]
         self._end_if_calm(DATABASE_DOWN, signs, signs.written_at if is_writable else None)
         is_evaluated = signs.unevaluated_seconds < self._hold(ALERTING_STOPPED)
         self._end_if_calm(ALERTING_STOPPED, signs, signs.evaluated_at if is_evaluated else None)
@@ -113,7 +118,7 @@ class _Sentinel:
 
     def _hold(self, rule: Rule) -> float:
         hold = self._context.setting(rule, "hold", _SUBJECT)
-        return float(max(rule.hold if hold is None else hold, _LEAST_HOLD_SECONDS))
+        return float(max(rule.hold if hold is None else hold, _LEAST_HOLDS[rule.name]))
 
     def _open(self, rule: Rule) -> DirectAlert | None:
         return next((each for each in self._alerts if each.trigger.rule == rule.name and not each.resolve_note), None)

@@ -73,6 +73,9 @@ class Silence(models.Model):
 class Evaluation(models.Model):
     """The one row that holds what the latest round of all checks found, and what the engine remembers."""
 
+    #: Between two rounds, however long a round takes.
+    LONGEST_REST_SECONDS = 11
+
     finished_at = models.DateTimeField(null=True)
     seconds = models.FloatField(default=0)
     memory = models.JSONField(default=dict)

@@ -9,9 +9,8 @@ from spiderops.inventory.models import Source
 from spiderops.notifications import watchdog
 from spiderops.site import current_site
 
-# On a large site a round takes a second. It may have this share of a core, but runs at least this often.
+# On a large site a round takes a second. It may have this share of a core, unless the rest grows too long.
 _DUTY_CYCLE = 0.1
-_LONGEST_REST_SECONDS = 11
 # With news, or a hold time that has run out.
 _URGENT_DUTY_CYCLE = 0.5
 # News is dated at the start of its commit.
@@ -35,4 +34,4 @@ def _is_due(now: datetime) -> bool:
         return True
     is_urgent = (due_at and due_at <= now) or Source.objects.filter(news_at__gt=last - _COMMIT_TIME).exists()
     rest = seconds / (_URGENT_DUTY_CYCLE if is_urgent else _DUTY_CYCLE)
-    return (now - last).total_seconds() >= min(rest, _LONGEST_REST_SECONDS)
+    return (now - last).total_seconds() >= min(rest, Evaluation.LONGEST_REST_SECONDS)

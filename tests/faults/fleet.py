@@ -26,9 +26,9 @@ from tests.support.processes import CHECKOUT, COMMAND, descendants, eventually
 from tests.support.receivers import Webhook
 from tests.support.simulation import running_simulator
 
+#: Each rule has a least hold, which then applies.
 SHORT_HOLDS = "".join(
-    f'[[alerts.overrides]]\nrule = "spiderops-{rule}"\nhold = {hold}\n'
-    for rule, hold in (("database-down", 6), ("alerting-stopped", 10))
+    f'[[alerts.overrides]]\nrule = "spiderops-{rule}"\nhold = 1\n' for rule in ("database-down", "alerting-stopped")
 )
 #: The small disk would page by itself.
 QUIET_DISK = '[[alerts.overrides]]\nrule = "spiderops-disk-full"\nurgency = "ticket"\n'
