@@ -50,7 +50,7 @@ _JOBS = _each("obdfilter.* mdt.*", "job_stats")
 _EXPORTS = ("peers", "mdt.*.exports.*.uuid", *_each("obdfilter.* mdt.*", "exports.*.stats"))
 _QUOTAS = (
     *_each("osd-*.*.quota_slave", "acct_user acct_group acct_project"),
-    *_each("qmt.*.dt-0x0 qmt.*.md-0x0", "glb-usr glb-grp glb-prj"),
+    *_each("qmt.*.dt-* qmt.*.md-0x0", "glb-usr glb-grp glb-prj"),
 )
 _LNETCTL = (("lnetctl", "stats", "show"), ("lnetctl", "net", "show", "-v", "4"))
 _PEERS = ("lnetctl", "peer", "show", "-v", "4")

@@ -44,10 +44,8 @@ class Tallies:
                 self._columns[table := f"{names['type']}_usage"] = ["used_bytes", "used_inodes"]
                 if any(values.values()):
                     self._put((table, "target", str(names["target"])), names["owner"], values)
-            elif record.kind == "quota_limit" and "filesystem" in names and "pool" not in names:
-                unit = "bytes" if "hard_bytes" in values else "inodes"
-                self._columns[table := f"{names['type']}_{unit}_limits"] = [f"hard_{unit}", f"soft_{unit}"]
-                self._put((table, "filesystem", str(names["filesystem"])), names["owner"], values)
+            elif record.kind == "quota_limit" and "filesystem" in names:
+                self._add_limits(names, values)
 
     def records(self, source: str, *, is_whole: bool) -> list[Record]:
         """`whole` says that a name without a row has nothing to its account."""
@@ -59,6 +57,18 @@ class Tallies:
             names: dict[str, Value] = {"table": table, kind: name} if kind else {"table": table}
             records.append(Record("tally", source, names, values, epoch=self._epochs.get(table)))
         return records
+
+    def _add_limits(self, names: dict[str, Value], values: dict[str, Value]) -> None:
+        of, unit = ("filesystem", str(names["filesystem"])), "bytes" if "hard_bytes" in values else "inodes"
+        if "pool" not in names:
+            self._columns[table := f"{names['type']}_{unit}_limits"] = [f"hard_{unit}", f"soft_{unit}"]
+            self._put((table, *of), names["owner"], values)
+        if unit == "bytes":
+            # An empty table replaces that of a pool that has been destroyed.
+            self._columns[table := f"{names['type']}_pool_limits"] = ["hard_bytes", "soft_bytes", "granted_bytes"]
+            self._tables.setdefault((table, *of), {})
+            if "pool" in names and (values.get("hard_bytes") or values.get("soft_bytes")):
+                self._put((table, *of), f"{names['owner']} {names['pool']}", values)
 
     def _put(self, key: tuple[str, str, str], name: Value, values: dict[str, Value]) -> None:
         columns = self._columns[key[0]]

@@ -68,6 +68,8 @@ class OwnerQuota:
     used_inodes: int | None
     #: `hard_bytes`, `soft_bytes`, `hard_inodes` and `soft_inodes`, where they are set.
     limits: dict[str, int]
+    #: Each OST pool in which the owner has a limit: its `name`, `hard_bytes`, `soft_bytes` and `granted_bytes`.
+    pools: list[dict[str, Any]]
     #: Each target on which the owner has anything.
     targets: list[dict[str, Any]]
     #: Of all the file system's targets, those whose usage is not known, or only in part.
@@ -137,10 +139,25 @@ def owner_quota(filesystem: str, type_: str, owner: int) -> OwnerQuota:
             for name, limit in zip(json.loads(columns), json.loads(row or "[]"), strict=False)
             if limit
         },
+        _pool_limits(filesystem, type_, owner),
         [{"name": name, "used_bytes": used, "used_inodes": count} for name, _, used, count in known if used or count],
         len(shares) - len(known),
         min((read_at for *_, read_at in shares if read_at), default=None),
     )
+
+
+def _pool_limits(filesystem: str, type_: str, owner: int) -> list[dict[str, Any]]:
+    """A row's name is the owner and then the pool."""
+    rows = execute(
+        "SELECT pool.key, columns, pool.value "
+        "FROM metrics_tally AS tally JOIN inventory_component AS part ON id = component_id, jsonb_each(rows) AS pool "
+        "WHERE kind = 'filesystem' AND part.key = %s AND tally.name = %s AND starts_with(pool.key, %s) ORDER BY 1",
+        [filesystem, f"{type_}_pool_limits", f"{owner} "],
+    )
+    return [
+        {"name": name.partition(" ")[2], **dict(zip(json.loads(columns), json.loads(amounts), strict=True))}
+        for name, columns, amounts in rows
+    ]
 
 
 class _Baseline(NamedTuple):

@@ -24,6 +24,7 @@ class QuotaOut(Schema):
     used_bytes: int | None
     used_inodes: int | None
     limits: dict[str, int]
+    pools: list[dict[str, int | str]]
     targets: list[dict[str, int | str]]
     unknown_targets: int
     read_at: Time | None
@@ -39,5 +40,5 @@ def list_heaviest(request: HttpRequest, component_id: int) -> list[tallies.Summa
 def get_quota(
     request: HttpRequest, filesystem: str, type: Literal["user", "group", "project"], owner: int
 ) -> tallies.OwnerQuota:
-    """One owner's usage, in all and on each target, and its limits."""
+    """One owner's usage, in all and on each target, and its limits, also those in OST pools."""
     return tallies.owner_quota(get_object_or_404(Component, kind="filesystem", key=filesystem).key, type, owner)

@@ -58,6 +58,9 @@ def quotas(world: World, host: int) -> Iterator[str]:
             yield f"qmt.{name.partition('-')[0]}-QMT0000.dt-0x0.glb-usr=\nglobal_pool0_dt_usr"
             for user in USERS:
                 yield f"- id: {user}\n limits: {{ hard: {2**38}, soft: {2**38 * 3 // 4}, granted: 0, time: 0 }}"
+            yield f"qmt.{name.partition('-')[0]}-QMT0000.dt-flash.glb-usr=\nglobal_index_copy:"
+            for user in USERS[:4]:
+                yield f"- id: {user}\n limits: {{ hard: {2**32}, soft: 0, granted: {2**30}, time: 0 }}"
 
 
 REPLIES = {"lustre-jobs": jobs, "lustre-exports": exports, "lustre-quotas": quotas}

@@ -162,3 +162,14 @@ def test_all_that_runs_under_sudo_is_declared(name):
     command, declared = SOURCES[name].command("sudo -n "), SOURCES[name].privileged
     assert [command.count(f"sudo -n {shlex.join(words)}") for words in declared] == [1] * command.count("sudo")
     assert not set("\n!") & set(command)
+
+
+def test_limits_in_a_pool_are_kept_apart_and_end_with_the_pool(lctl):
+    def limits(pool, hard):
+        entry = f"- id: 7\n  limits: {{ hard: {hard}, soft: 0, granted: 1, time: 0 }}"
+        return f"qmt.fs-QMT0000.dt-{pool}.glb-usr=\nglobal_index_copy:\n{entry}\n"
+
+    report = lctl("lustre-quotas", limits("0x0", 8) + limits("ssd", 2) + limits("hdd", 0))
+    assert table(report, "user_bytes_limits", filesystem="fs") == {"7": [8192, 0]}
+    assert table(report, "user_pool_limits", filesystem="fs") == {"7 ssd": [2048, 0, 1024]}
+    assert table(lctl("lustre-quotas", limits("0x0", 8)), "user_pool_limits", filesystem="fs") == {}

@@ -121,6 +121,10 @@ def test_every_source_is_stored_and_shown(client):
     quota = tallies_api.QuotaOut.from_orm(tallies_api.get_quota(None, "atlas1", "user", 1003))
     assert (len(quota.targets), quota.unknown_targets, quota.limits["hard_bytes"]) == (25, 0, 2**48)
     assert quota.used_inodes == quota.targets[0]["used_inodes"]
+    assert quota.pools == [{"name": "flash", "hard_bytes": 2**42, "soft_bytes": 0, "granted_bytes": 2**40}]
+    assert tallies_api.get_quota(None, "atlas1", "user", 100).pools == []
     page = f"/components/{component('atlas1').id}"
-    assert "On 25 targets" in client.get(page, {"owner": 1003}).text
+    text = client.get(page, {"owner": 1003}).text
+    assert "On 25 targets" in text
+    assert "in pool flash" in text
     assert "No target has given project usage" in client.get(page, {"owner": 1, "type": "project"}).text
