@@ -7,8 +7,10 @@ from typing import Literal, NamedTuple
 
 Signal = Literal["mds-wait", "oss-wait", "listing", "stat"]
 
-#: A checkpoint's burst is over sooner.
-LEAST_SPELL_SECONDS = 120
+# A checkpoint's burst is over sooner.
+_LEAST_SPELL_SECONDS = 120
+# At the edge of saturation a wait comes and goes. That too is reported within 3 minutes.
+_FLICKER_SPAN_SECONDS, _LEAST_FLICKER_SECONDS = 170, 100
 _LEAST_BASELINE_SECONDS = 600
 # One good poll does not end a spell.
 _LULL_SECONDS = 45
@@ -74,8 +76,13 @@ def spells(samples: Sequence[Sample], usual: float, standard: Standard) -> list[
     return [
         Spell(run[0].start, run[-1].end, statistics.median(each.value for each in run))
         for run in runs
-        if len(run) >= standard.least_samples and round(sum(x.end - x.start for x in run)) >= LEAST_SPELL_SECONDS
+        if len(run) >= standard.least_samples and _has_lasted(run)
     ]
+
+
+def _has_lasted(run: list[Sample]) -> bool:
+    degraded, span = round(sum(each.end - each.start for each in run)), round(run[-1].end - run[0].start)
+    return degraded >= (_LEAST_FLICKER_SECONDS if span >= _FLICKER_SPAN_SECONDS else _LEAST_SPELL_SECONDS)
 
 
 def joined(found: Sequence[Spell]) -> list[tuple[float, float]]:

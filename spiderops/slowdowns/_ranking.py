@@ -42,6 +42,13 @@ _LEAST_EXCESS = 0.06
 _LOADS, _LEAST_JOINT_EXCESSES = (0.7, 1.0, 1.15), (0.55, 0.2, _LEAST_EXCESS)
 _LEAST_OF_FIRST = 0.4
 _MOST_CULPRITS = 3
+# Of two jobs that add alike, the one that does what all others do is more likely to have started by chance.
+_ODDITY_WEIGHT = 6
+_KINDS = [at for at, name in enumerate(COLUMNS) if name.endswith("_ops") and name != "metadata_ops"]
+# The share of a job's requests from which a kind is telling.
+_MAIN_KIND = 0.1
+# Jobs also change their work of their own accord, so most of their past always counts for them.
+_LEAST_EXCUSED = 0.6
 #: One poll alone may have met a burst.
 POLLS_TO_DECIDE = 2
 #: Only so many jobs can have a share that counts. All others may be given as part of the remainder.
@@ -86,6 +93,8 @@ class _Weighed:
     #: The load, with more weight on the later polls.
     lasting: Floats
     harmless: Floats
+    #: The same, but less for a job in which new kinds of requests have crowded out its old ones.
+    excused: Floats
     usual_total: float | None = None
     #: How much of their usual rate the light jobs still get.
     left: float = 1
@@ -108,19 +117,28 @@ def rank(
         return Verdict([], 0, None)
     places: dict[str, list[tuple[int, int]]] = defaultdict(list)
     for at, each in weighed.items():
-        for job in np.flatnonzero((each.lasting > max(_LEAST_RISE, _LEAST_LEAD * each.left) * each.harmless)[:-1]):
+        for job in np.flatnonzero((each.lasting > max(_LEAST_RISE, _LEAST_LEAD * each.left) * each.excused)[:-1]):
             places[each.names[job]].append((at, int(job)))
     found = [
         _culprit(name, weighed, own, total)
         for name, own in places.items()
         if sum(weighed[at].lasting[job] for at, job in own) >= _LEAST_EXCESS * total
     ]
-    found.sort(key=lambda each: (-each.excess, each.job))
-    least = max(_LEAST_EXCESS, _LEAST_OF_FIRST * found[0].excess) if found else 0
-    found = [each for each in found if each.excess >= least][:_MOST_CULPRITS]
+    usual_rates = np.sum([each.rates_before.sum(0) for each in weighed.values()], 0)
+    suspicion = {each.job: each.excess * (1 + _ODDITY_WEIGHT * _oddity(each, usual_rates, costs)) for each in found}
+    found = sorted((x for x in found if x.excess >= _LEAST_EXCESS), key=lambda x: (-suspicion[x.job], x.job))
+    found = [each for each in found if suspicion[each.job] >= _LEAST_OF_FIRST * suspicion[found[0].job]]
+    found = found[:_MOST_CULPRITS]
     # Without the time before, every job looks new.
     needed = np.interp(load or 0, _LOADS, _LEAST_JOINT_EXCESSES)
     return Verdict(found if sum(each.excess for each in found) >= needed else [], polls, load)
+
+
+def _oddity(culprit: Culprit, usual: Floats, costs: Floats) -> float:
+    """From 0, where it adds the mix of work that the targets usually get, to 1, for one with nothing in common."""
+    prices = costs[_KINDS] + costs[COLUMNS.index("ops")]
+    own, others = np.array(list(culprit.added.values()))[_KINDS] * prices, usual[_KINDS] * prices
+    return float(np.abs(own / own.sum() - others / others.sum()).sum() / 2) if own.any() and others.any() else 0
 
 
 def _culprit(name: str, weighed: dict[int, _Weighed], places: list[tuple[int, int]], total: float) -> Culprit:
@@ -130,7 +148,7 @@ def _culprit(name: str, weighed: dict[int, _Weighed], places: list[tuple[int, in
     return Culprit(
         name,
         float(load / total),
-        float(sum(x.lasting[job] - x.left * x.harmless[job] for x, job in own) / total),
+        float(sum(x.lasting[job] - x.left * x.excused[job] for x, job in own) / total),
         float(load / harmless) if harmless else None,
         dict(zip(COLUMNS, rates.tolist(), strict=True)),
         dict(zip(COLUMNS, np.maximum(rates - before, 0).tolist(), strict=True)),
@@ -157,7 +175,7 @@ def _weigh(
     lasting = np.minimum(later, (later + load) / 2)
     past, lengths = amounts[before] @ costs, seconds[before]
     if lengths.sum() < _PROVEN_SECONDS:
-        return _Weighed(names, polls, rates, rates * 0, load, lasting, np.zeros(len(rates)))
+        return _Weighed(names, polls, rates, rates * 0, load, lasting, load * 0, load * 0)
     harmless = np.array([_harmless(each, lengths, span) for each in past.T])
     # The jobs of an hour ago are not those of just before.
     lately = np.cumsum(lengths[::-1])[::-1] - lengths < _LATELY_SECONDS
@@ -166,7 +184,21 @@ def _weigh(
     is_light = np.append(load[:-1] < _LEAST_EXCESS * load.sum(), True)
     light = float(np.median(past[lately][:, is_light].sum(1) / lengths[lately]))
     left = min(float(load[is_light].sum()) / light, 1) if light else 1
-    return _Weighed(names, polls, rates, rates_before, load, lasting, harmless, usual, left)
+    rates_lately = amounts[before][lately].sum(0) / lengths[lately].sum()
+    # A checkpoint differs from what its job does otherwise, and is harmless all the same.
+    has_shifted = (harmless <= _LEAST_LEAD * (rates_lately @ costs)) & (harmless > 0)
+    kept = _kept_of_old_work(rates, rates_lately)
+    has_shifted &= load > _LEAST_LEAD * kept * harmless
+    excused = harmless * np.where(has_shifted, np.clip(kept / (left or 1), _LEAST_EXCUSED, 1), 1)
+    return _Weighed(names, polls, rates, rates_before, load, lasting, harmless, excused, usual, left)
+
+
+def _kept_of_old_work(rates: Floats, before: Floats) -> Floats:
+    """A server holds back all of a job's requests alike, so its least grown kind tells by how much."""
+    now, then = rates[:, _KINDS], before[:, _KINDS]
+    is_main = then > _MAIN_KIND * then.sum(1, keepdims=True)
+    ratios = np.divide(now, then, out=np.full(now.shape, np.inf), where=is_main)
+    return np.where(is_main.any(1), ratios.min(1), 1)
 
 
 def _harmless(work: Floats, seconds: Floats, span: float) -> float:

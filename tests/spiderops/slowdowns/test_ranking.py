@@ -12,9 +12,14 @@ HALF_HOUR = 30
 
 
 def blamed(troubled=(), **jobs):
-    """Each job's lookups a second in each minute. The last two minutes are slow, and `rest` is the remainder."""
+    """Each job's requests a second in each minute. The last two minutes are slow, and `rest` is the remainder."""
+
+    def amounts(rate):
+        rates = rate | {"ops": sum(rate.values())} if isinstance(rate, dict) else {"ops": rate}
+        return [60 * rates.get(name, 0) for name in COLUMNS]
+
     rows = [
-        (60 * (minute + 1), 60, None if job == "rest" else job, [60 * rate * (name == "ops") for name in COLUMNS])
+        (60 * (minute + 1), 60, None if job == "rest" else job, amounts(rate))
         for job, rates in jobs.items()
         for minute, rate in enumerate(rates)
     ]
@@ -46,6 +51,26 @@ def test_two_culprits_are_both_named():
     assert blamed(giant=going(40, 30), a=going(0, 25), b=going(2, 35), rest=going(20, 15)) == ["b", "a"]
 
 
+def mix(opens, stats):
+    return {"open_ops": opens, "getattr_ops": stats}
+
+
+def test_a_storm_ranks_before_a_somewhat_larger_ordinary_job_that_starts_with_it():
+    jobs = {"ordinary": going(0, mix(10, 10)), "storm": going(0, mix(0, 15)), "rest": going(mix(30, 30), mix(28, 28))}
+    assert blamed(**jobs)[0] == "storm"
+
+
+def test_a_giant_whose_storm_crowds_out_its_old_work_is_blamed_but_not_one_that_is_only_held_back():
+    rest = going(mix(20, 20), mix(18, 18))
+    assert blamed(giant=going(mix(30, 30), mix(12, 54)), rest=rest) == ["giant"]
+    assert blamed(giant=going(mix(30, 30), mix(12, 12)), rest=rest) == []
+
+
+def test_nor_is_a_checkpoint_that_differs_from_its_jobs_other_work():
+    cycle = [mix(60, 0)] * 2 + [mix(0, 5)] * 8
+    assert blamed(checkpoints=cycle * 3 + cycle[:2], rest=going(mix(10, 10), mix(10, 10))) == []
+
+
 def test_a_slow_climb_is_no_alibi():
     assert blamed(giant=going(40, 40), climber=[0] * 20 + list(range(5, 65, 5)), rest=going(20, 20)) == ["climber"]
 
@@ -66,6 +91,11 @@ def test_a_burst_or_a_lone_slow_probe_is_no_spell_and_moves_no_baseline():
     assert (baseline(samples), baseline(samples[:30])) == (1e-4, None)
     assert [(x.start, x.end, x.value) for x in spells(samples, 1e-4, STANDARDS["mds-wait"])] == [(990, 1160, 0.5)]
     assert spells([Sample(0, 300, 9.0)], 0.2, STANDARDS["listing"]) == []
+
+
+def test_a_wait_that_comes_and_goes_is_a_spell_within_three_minutes():
+    samples = [Sample(10 * at, 10 * at + 10, 1e-4 if at % 5 in (2, 3) else 0.5) for at in range(17)]
+    assert [len(spells(samples[:count], 1e-4, STANDARDS["mds-wait"])) for count in (16, 17)] == [0, 1]
 
 
 @pytest.mark.parametrize(
