@@ -6,19 +6,22 @@ _AMOUNTS = ("read_bytes", "write_bytes", "metadata_ops")
 _RATES = {"Read": "Bps", "Write": "Bps", "Metadata": "ops", "Share": "percentunit"}
 
 
-def _rows(subject: str) -> str:
-    """Never raw rows: they are one for each target, job and minute."""
-    return f"""WITH chosen AS (
-  SELECT tier, least_step_seconds AS seconds,
+def _rows(subject: str, name: str, *, for_totals: bool = False) -> str:
+    """The rows as `name`, and their tier as `name_tier`. Never raw rows: they are one for each target, job and minute.
+
+    `time` stands bare only beside constants. Otherwise the planner expects hardly any rows.
+    """
+    return f"""{name}_tier AS (
+  SELECT tier, least_step_seconds * interval '1 second' AS width,
     ceil($__interval_ms / 1000.0 / least_step_seconds) * least_step_seconds * interval '1 second' AS step
   FROM grafana.workload_tiers
   WHERE subject = '{subject}' AND kept_from <= $__timeFrom()
-    AND longest_range >= $__timeTo()::timestamptz - $__timeFrom()::timestamptz
+    AND longest_range{" / 4" * for_totals} >= $__timeTo()::timestamptz - $__timeFrom()::timestamptz
   ORDER BY least_step_seconds LIMIT 1
-), work AS NOT MATERIALIZED (
+), {name} AS (
   SELECT * FROM grafana.{subject[:-1]}_work
-  WHERE tier = (SELECT tier FROM chosen) AND time <= $__timeTo()
-    AND time >= (SELECT date_bin(seconds * interval '1 second', $__timeFrom()::timestamptz, 'epoch') FROM chosen)
+  WHERE tier = (SELECT tier FROM {name}_tier) AND time + (SELECT width FROM {name}_tier) > $__timeFrom()
+    AND time BETWEEN $__timeFrom()::timestamptz - interval '1 hour' AND $__timeTo()
     AND (filesystem IS NULL OR {chosen("filesystem", "filesystem")})
 )"""
 
@@ -27,15 +30,16 @@ def _top_chart(title: str, amount: str, unit: str) -> Panel:
     """A step that is not over is left out."""
     return chart(
         title,
-        f"""{_rows("jobs")}, heaviest AS (
-  SELECT name FROM work WHERE name IS NOT NULL GROUP BY 1 ORDER BY sum({amount}) DESC, 1 LIMIT 9
-), points AS (
-  SELECT date_bin((SELECT step FROM chosen), time, 'epoch') AS time,
-    coalesce(heaviest.name, '(remainder)') AS metric, sum({amount}) AS amount
-  FROM work LEFT JOIN heaviest USING (name) GROUP BY 1, 2
+        f"""WITH {_rows("jobs", "overall", for_totals=True)}, heaviest AS (
+  SELECT name FROM overall WHERE name IS NOT NULL GROUP BY 1 ORDER BY sum({amount}) DESC, 1 LIMIT 9
+), {_rows("jobs", "work")}, points AS (
+  SELECT date_bin((SELECT step FROM work_tier), time, 'epoch') AS time,
+    CASE WHEN name = ANY(ARRAY(SELECT name FROM heaviest)) THEN name ELSE '(remainder)' END AS metric,
+    sum({amount}) AS amount
+  FROM work GROUP BY 1, 2
 )
 SELECT time, metric, coalesce(amount, 0) / extract(epoch FROM step)::float8 AS value
-FROM chosen CROSS JOIN (SELECT DISTINCT time FROM points) AS times
+FROM work_tier CROSS JOIN (SELECT DISTINCT time FROM points) AS times
 CROSS JOIN (SELECT DISTINCT metric FROM points) AS metrics LEFT JOIN points USING (time, metric)
 WHERE time + step <= now() ORDER BY 1, 2""",
         unit,
@@ -45,23 +49,26 @@ WHERE time + step <= now() ORDER BY 1, 2""",
 def _ranking(title: str, subject: str, labels: str, amount: str, *, width: int = 24) -> Panel:
     """In `labels`, `name` is the job's id or the client's NID, and `run` the job's row in the list."""
     groups = ", ".join(str(position + 1) for position in range(labels.count(" AS ")))
-    listed = """LEFT JOIN (
+    # A week has 50,000 jobs. Only a user's share needs them all.
+    is_by_name = labels != _USER
+    listed = f"""LEFT JOIN (
   SELECT DISTINCT ON (id) id AS name, user_name, account, job_name, node_count FROM grafana.jobs
-  WHERE coalesce(started_at <= $__timeTo(), true)
+  WHERE coalesce(started_at <= $__timeTo(), true){" AND id = ANY(ARRAY(SELECT name FROM summed))" * is_by_name}
     AND coalesce(ended_at, now()) >= $__timeFrom()::timestamptz - interval '1 hour'
   ORDER BY id, started_at DESC NULLS LAST
 ) AS run USING (name)"""
     return table(
         title,
-        f"""{_rows(subject)}, summed AS (
-  SELECT name, {", ".join(f"sum({each}) AS {each}" for each in _AMOUNTS)} FROM work GROUP BY 1
+        f"""WITH {_rows(subject, "work", for_totals=True)}, summed AS (
+  SELECT name, {", ".join(f"sum({each}) AS {each}" for each in _AMOUNTS)},
+    sum({amount}) / nullif(sum(sum({amount})) OVER (), 0) AS share
+  FROM work GROUP BY 1{" ORDER BY share DESC NULLS LAST, 1 NULLS FIRST LIMIT 50" * is_by_name}
 ), span AS (
   SELECT greatest(extract(epoch FROM least(date_bin(width, $__timeTo()::timestamptz, 'epoch') + width, now())
     - date_bin(width, $__timeFrom()::timestamptz, 'epoch')), 1)::float8 AS length
-  FROM (SELECT seconds * interval '1 second' AS width FROM chosen) AS bucket
+  FROM work_tier
 )
-SELECT {labels},
-  sum({amount}) / nullif(sum(sum({amount})) OVER (), 0) AS "Share",
+SELECT {labels}, sum(share) AS "Share",
   sum(read_bytes / length) AS "Read", sum(write_bytes / length) AS "Write", sum(metadata_ops / length) AS "Metadata"
 FROM summed CROSS JOIN span {listed if subject == "jobs" else ""}
 GROUP BY {groups} ORDER BY "Share" DESC NULLS LAST, 1 LIMIT 50""",

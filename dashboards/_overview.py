@@ -9,7 +9,8 @@ _OSTS = Samples("ost", "targets", IN_FILESYSTEM)
 _SERVICES = Samples(
     "service",
     "components",
-    f"service IN ('mdt', 'ost_io') AND host IN (SELECT server FROM grafana.targets WHERE {IN_FILESYSTEM})",
+    "kind = 'service' AND service IN ('mdt', 'ost_io')"
+    f" AND host = ANY(ARRAY(SELECT DISTINCT server FROM grafana.targets WHERE {IN_FILESYSTEM}))",
 )
 
 

@@ -1,4 +1,4 @@
-"""Settings for a process with a thread for each of a thousand connections."""
+"""Settings for long-running processes, some with a thread for each of a thousand connections."""
 
 import contextlib
 import ctypes
@@ -23,7 +23,11 @@ def tune_for_many_threads() -> None:
     # Since Linux 6.17 a process's waiting threads share a table that is sized by the cores: 16 slots for two. Each
     # wake-up then searches hundreds of waiters. Older kernels have one large table, and refuse this.
     ctypes.CDLL(None).prctl(_PR_FUTEX_HASH, *map(ctypes.c_ulong, (_SET_SLOTS, _FUTEX_SLOTS, 0, 0)))
-    # Each poll makes thousands of objects that live for a second. Collecting among them is wasted work.
+    collect_garbage_seldom()
+
+
+def collect_garbage_seldom() -> None:
+    """After the imports. Polls, pages and batches make many short-lived objects and few cycles."""
     gc.freeze()
     gc.set_threshold(200_000, 20, 20)
 

@@ -1,7 +1,6 @@
 """`spiderops du`, `import-listing`, `forget-listing` and `purge-plan`."""
 
 import contextlib
-import gc
 import json
 import os
 import re
@@ -16,6 +15,7 @@ from zoneinfo import ZoneInfo
 from collectors.records import CollectionError
 from spiderops.capacity._wording import name_text, size_text
 from spiderops.cli._console import AddCommand, CommandError, UsageError, printable, say, warn
+from spiderops.tuning import collect_garbage_seldom
 
 if TYPE_CHECKING:
     from collectors.listings import ListingReader
@@ -95,8 +95,7 @@ def _reading(arguments: Namespace) -> Iterator["ListingReader"]:
     columns = [each.strip().lower() for each in arguments.columns.split(",")] if arguments.columns else []
     options = ListingOptions(columns, arguments.delimiter, arguments.timezone, arguments.strip, arguments.prefix)
     reader = None
-    # Each batch makes many objects and no cycles. Collecting among them took a quarter of the time.
-    gc.set_threshold(200_000, 20, 20)
+    collect_garbage_seldom()
     try:
         with opened(arguments.listing, sys.stderr if arguments.progress or sys.stderr.isatty() else None) as stream:
             reader = ListingReader(stream, str(arguments.listing), options)

@@ -3,6 +3,8 @@
 import ipaddress
 import os
 import signal
+import socket
+import struct
 import threading
 from argparse import Namespace
 from typing import Any
@@ -11,9 +13,10 @@ from spiderops.cli._console import CommandError, UsageError
 from spiderops.cli._database import check_rules, checked_site, set_up_django, stack_errors, state_folder
 from spiderops.site import Site
 from spiderops.stack import StateFolder
-from spiderops.tuning import allow_many_files, tune_for_many_threads
+from spiderops.tuning import allow_many_files, collect_garbage_seldom, tune_for_many_threads
 
 DEFAULT_SYSLOG_PORT = 5514
+_SILENCE_SECONDS = 10
 
 
 def serve(arguments: Namespace) -> int:
@@ -109,6 +112,7 @@ def _web(address: str) -> None:
         "preload_app": True,
         "graceful_timeout": 2,
         "control_socket_disable": True,
+        "when_ready": _hang_up_on_silence,
     }
 
     class Server(BaseApplication):
@@ -119,6 +123,15 @@ def _web(address: str) -> None:
         def load(self) -> Any:
             # Before the workers fork, so that each does not import the views again.
             _ = get_resolver().url_patterns
-            return get_wsgi_application()
+            application = get_wsgi_application()
+            collect_garbage_seldom()
+            return application
 
     Server().run()
+
+
+def _hang_up_on_silence(server: Any) -> None:
+    """gunicorn waits for ever on a client that dies in mid-request. Accepted sockets inherit these options."""
+    for listener in server.LISTENERS:
+        for option in (socket.SO_RCVTIMEO, socket.SO_SNDTIMEO):
+            listener.setsockopt(socket.SOL_SOCKET, option, struct.pack("ll", _SILENCE_SECONDS, 0))

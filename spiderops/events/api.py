@@ -115,7 +115,7 @@ class TemplateOut(Schema):
 class Intake(Schema):
     lines: int = Field(description="stored in the last hour")
     unparsed: int = Field(description="of those, kept whole because their header could not be read")
-    refused: int = Field(description="datagrams and connections from outside `syslog.allow`, since the start")
+    refused: int = Field(description="datagrams and connections from outside `syslog.allow` or past a limit")
     unreadable: dict[str, str] = Field(description="followed files that cannot be read, and why")
 
 

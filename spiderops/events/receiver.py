@@ -16,6 +16,7 @@ from django import db
 
 from collectors.logs import MAX_LINE_BYTES, Deframer
 from collectors.text import decode
+from spiderops._rates import Allowances, Rate
 from spiderops.events._follow import Follower
 from spiderops.events._journal import Journal
 from spiderops.events.store import Lines, LineStore
@@ -28,6 +29,8 @@ __all__ = ["Receiver"]
 _LINES_PER_BATCH = 2000
 # From each sender. A relay that leaks them must not use up the files that the spool needs.
 _MAX_CONNECTIONS = 1000
+# From each sender too, and well over a whole centre's storm through one relay. A loop must not fill the disk.
+_RATE = Rate("lines", 50_000, 5_000_000)
 _FLUSH_SECONDS = 0.5
 _log = logging.getLogger(__name__)
 
@@ -44,6 +47,7 @@ class Receiver(asyncio.DatagramProtocol):
         self._journal = Journal(folder)
         self._outbox = Outbox(folder, self._deliver, group_size=5, release=self._journal.release)
         self._refused = 0
+        self._allowances = Allowances()
         self._is_allowed = lru_cache(maxsize=65536)(self._in_allowed_network)
 
     def run(self, stop: threading.Event) -> None:
@@ -61,7 +65,11 @@ class Receiver(asyncio.DatagramProtocol):
             follower.join()
 
     def datagram_received(self, data: bytes, address: tuple[Any, ...]) -> None:
-        if self._admit(address[0]):
+        if not self._admit(address[0]):
+            return
+        if self._allowances.take(_RATE, address[0], time.monotonic()):
+            self._refused += 1
+        else:
             self._add(address[0], [data[:MAX_LINE_BYTES]])
 
     async def _serve(self, stop: threading.Event) -> None:
@@ -88,7 +96,10 @@ class Receiver(asyncio.DatagramProtocol):
         self._connections[sender] += 1
         with contextlib.closing(writer), contextlib.suppress(OSError, asyncio.CancelledError):
             while self._admit(sender) and (data := await reader.read(2**16)):
-                self._add(sender, deframer.feed(data))
+                self._add(sender, messages := deframer.feed(data))
+                # TCP makes the sender wait, so nothing need be lost.
+                while wait := self._allowances.take(_RATE, sender, time.monotonic(), count=len(messages)):
+                    await asyncio.sleep(wait)
                 # A sender that always has more must not starve the others.
                 await asyncio.sleep(0)
         self._connections[sender] -= 1

@@ -34,6 +34,9 @@ class Component(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["kind", "key"], name="component_identity")]
+        indexes = [
+            models.Index(fields=["retired_at"], condition=Q(retired_at__isnull=False), name="retired_components")
+        ]
 
     def __str__(self) -> str:
         return self.name
@@ -52,6 +55,7 @@ class Link(models.Model):
         constraints = [
             models.UniqueConstraint(fields=["child", "relation"], condition=Q(until=None), name="one_current_link")
         ]
+        indexes = [models.Index(fields=["relation", "until"], name="links_by_relation")]
 
 
 class Source(models.Model):
@@ -150,6 +154,10 @@ class Reading(models.Model):
     epoch = models.TextField(null=True)
     #: Set once the source answers in full without this component.
     missing_since = models.DateTimeField(null=True)
+
+    class Meta:
+        # Never on a column that a poll changes, which would make each update write to every index.
+        indexes = [models.Index(fields=["aspect"], name="readings_by_aspect")]
 
     def is_stale(self, now: datetime) -> bool:
         return (now - self.seen_at).total_seconds() > self.source.stale_after_seconds

@@ -4,7 +4,6 @@ A commit talks to the database a hundred times, and after each would wait for th
 """
 
 import contextlib
-import gc
 import pickle
 import signal
 import subprocess
@@ -14,6 +13,7 @@ import django
 from django import db
 
 from spiderops.spool import Item
+from spiderops.tuning import collect_garbage_seldom
 
 _TRIES = 3
 
@@ -73,8 +73,7 @@ def _serve() -> None:
     django.setup()
     from spiderops.polling._clock_steps import commit_polls
 
-    gc.freeze()
-    gc.set_threshold(200_000, 20, 20)
+    collect_garbage_seldom()
     with contextlib.suppress(EOFError, BrokenPipeError):
         database, poller = pickle.load(sys.stdin.buffer)
         db.connection.settings_dict.update(database)

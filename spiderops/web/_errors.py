@@ -5,6 +5,7 @@ import json
 from django.http import HttpRequest, HttpResponse, JsonResponse
 
 NOT_FOUND = "not found; /api/v1/openapi.json lists the routes"
+CUT_SHORT = "the rest of the request did not arrive"
 _REASONS = {
     400: "the request is malformed or has over 1,000 fields, or its host name is not in SPIDEROPS_ALLOWED_HOSTS",
     404: NOT_FOUND,

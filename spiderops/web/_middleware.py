@@ -6,14 +6,15 @@ from django.core.exceptions import PermissionDenied
 from django.db import connection
 from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.backends.signals import connection_created
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, UnreadablePostError
 from django.template.loader import render_to_string
 
+from spiderops._rates import Allowances, Rate
 from spiderops.rest import require_operator
 from spiderops.site import current_site
 from spiderops.spool import PASSING_ERRORS
 from spiderops.web import _limits
-from spiderops.web._errors import error_reply, in_error_format
+from spiderops.web._errors import CUT_SHORT, error_reply, in_error_format
 from spiderops.web.access.addresses import client_address
 from spiderops.web.access.audit import audited
 from spiderops.web.access.sign_on import proxy_user
@@ -87,7 +88,7 @@ class AccessMiddleware:
 
     def __init__(self, handler: _Handler) -> None:
         self._handler = handler
-        self._allowances = _limits.Allowances()
+        self._allowances = Allowances()
 
     def __call__(self, request: HttpRequest) -> HttpResponse:
         if request.path_info in _OPEN_PATHS:
@@ -104,6 +105,8 @@ class AccessMiddleware:
             return audited(request, self._if_allowed)
         except PermissionDenied as denial:
             return _refuse(request, denial)
+        except UnreadablePostError:
+            return error_reply(400, CUT_SHORT)
         except PASSING_ERRORS as error:
             return _database_trouble(request, error)
 
@@ -119,7 +122,7 @@ class AccessMiddleware:
         too_large = _too_large(request, _limits.MAX_BODY_BYTES, "; `spiderops ingest` takes larger files")
         return too_large or self._handler(request)
 
-    def _too_often(self, request: HttpRequest, rate: _limits.Rate, identity: str = "") -> HttpResponse | None:
+    def _too_often(self, request: HttpRequest, rate: Rate, identity: str = "") -> HttpResponse | None:
         factor = current_site().access.rate_factor
         # With the address, so that one runaway server costs nothing to those that share its token.
         wait = self._allowances.take(rate, f"{identity} {client_address(request)}", time.monotonic(), factor)
@@ -132,6 +135,8 @@ class AccessMiddleware:
         return response
 
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
+        if isinstance(error, UnreadablePostError):
+            return error_reply(400, CUT_SHORT)
         return _refuse(request, error) if isinstance(error, PermissionDenied) else None
 
 
@@ -140,7 +145,7 @@ def _identity(request: HttpRequest) -> str:
     return f"token {token.id}" if token else f"user {request.user.pk}"
 
 
-def _rate_of(request: HttpRequest) -> _limits.Rate:
+def _rate_of(request: HttpRequest) -> Rate:
     if _is_push(request):
         return _limits.PUSHES
     if request.method not in _SAFE_METHODS:

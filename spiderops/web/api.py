@@ -6,7 +6,7 @@ from typing import Any
 
 from django.conf import settings
 from django.core.exceptions import PermissionDenied, RequestDataTooBig
-from django.http import Http404, HttpRequest, HttpResponse
+from django.http import Http404, HttpRequest, HttpResponse, RawPostDataException, UnreadablePostError
 from django.views.decorators.csrf import csrf_exempt
 from ninja import NinjaAPI
 from ninja.errors import HttpError, ValidationError
@@ -32,7 +32,7 @@ from spiderops.slowdowns.api import router as slowdowns
 from spiderops.surveys.api import router as surveys
 from spiderops.web._console_api import router as console
 from spiderops.web._csv import csv_reply
-from spiderops.web._errors import NOT_FOUND, error_reply
+from spiderops.web._errors import CUT_SHORT, NOT_FOUND, error_reply
 from spiderops.web._site_api import router as site
 from spiderops.web.access.api import router as access
 from spiderops.whyslow.api import router as whyslow
@@ -159,6 +159,12 @@ def _refused(request: HttpRequest, error: HttpError) -> HttpResponse:
 @api.exception_handler(RequestDataTooBig)
 def _too_large(request: HttpRequest, error: RequestDataTooBig) -> HttpResponse:
     return error_reply(413, f"the body is larger than the limit of {settings.DATA_UPLOAD_MAX_MEMORY_SIZE:,} bytes")
+
+
+@api.exception_handler(UnreadablePostError)
+@api.exception_handler(RawPostDataException)
+def _cut_short(request: HttpRequest, error: Exception) -> HttpResponse:
+    return error_reply(400, CUT_SHORT)
 
 
 @api.exception_handler(PermissionDenied)

@@ -64,6 +64,17 @@ def test_a_second_start_and_a_busy_port_are_clear_errors(demo, tmp_path):
     assert (elsewhere.returncode, "already in use; choose another --port" in elsewhere.stderr) == (1, True)
 
 
+def test_a_client_that_dies_in_mid_request_is_cut_off(demo):
+    post = "POST /api/v1/silences HTTP/1.1\r\nHost: localhost\r\nContent-Length: 99\r\n"
+    post += f"Authorization: {demo.http.headers['Authorization']}\r\n\r\n{{"
+    with socket.socket() as in_headers, socket.socket() as in_body:
+        for client, text in ((in_headers, "GET /healthz HTTP/1.1\r\nHo"), (in_body, post)):
+            client.settimeout(90)
+            client.connect(("127.0.0.1", demo.port))
+            client.sendall(text.encode())
+        assert (in_headers.recv(12), in_body.recv(12)) == (b"", b"HTTP/1.1 400")
+
+
 def test_every_page_works_and_says_that_the_site_is_simulated(demo, page):
     demo.log_in(page)
     kinds = (

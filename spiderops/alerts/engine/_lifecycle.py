@@ -10,6 +10,8 @@ from spiderops.alerts.results import Urgency
 
 # One more poll, so that the first symptom does not page before its cause can be seen.
 _SETTLE_SECONDS = 10
+# A cause that is polled once a minute may show this long after its symptoms. Older ones may have had another cause.
+_LONGEST_HEAD_START = 70
 _CLEAR_SECONDS = 30
 # Once their cause has cleared, symptoms get two rounds of the slower sources to follow.
 _ORPHAN_SECONDS = 150
@@ -74,7 +76,10 @@ def advance(
     Where alerts merge, the one with the least `preference` goes on.
     """
     _track(memory, found, now, unjudged_checks)
-    episodes = [_episode(fault, memory, now, preference) for fault in fold(list(memory.conditions.values()))]
+    faults = fold(list(memory.conditions.values()))
+    for fault in faults:
+        _hold_from_first_symptom(fault, now)
+    episodes = [_episode(fault, memory, now, preference) for fault in faults]
     calm_since, memory.calm_since, memory.causes = memory.calm_since, {}, {}
     for episode in episodes:
         members, cause = episode.fault.members, episode.fault.cause
@@ -138,8 +143,17 @@ def _track(memory: Memory, found: Iterable[Condition], now: float, unjudged_chec
     }
 
 
+def _hold_from_first_symptom(fault: Fault, now: float) -> None:
+    cause = fault.cause
+    # In a crowd, the others are faults of their own. An incident stays open after its fault has gone.
+    signs = [each for each in fault.symptoms if each.seen_at == now and each.rule not in (cause.rule, INCIDENT)]
+    leads = [lead for each in signs if 0 < (lead := cause.since - each.since) <= _LONGEST_HEAD_START]
+    cause.head_start = max(leads, default=0)
+    cause.is_ripe |= cause.seen_at == now and not cause.is_provisional and now >= _due(cause)
+
+
 def _due(condition: Condition) -> float:
-    return condition.since + max(condition.hold, _SETTLE_SECONDS)
+    return condition.since + max(condition.hold - condition.head_start, _SETTLE_SECONDS)
 
 
 def _subject(condition: Condition) -> tuple[object, ...]:

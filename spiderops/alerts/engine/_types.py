@@ -48,6 +48,8 @@ class Condition:
 
     since: float = 0
     seen_at: float = 0
+    #: By how many seconds its symptoms showed before it did.
+    head_start: float = 0
     #: It has outlasted its hold time.
     is_ripe: bool = False
     #: The key of its alert.

@@ -81,6 +81,14 @@ def test_a_problem_must_outlast_its_hold_time(desk):
     assert desk.run(30, MISSING) == [("trigger", "pager", "fs-OST0001")]
 
 
+@pytest.mark.parametrize(("head_start", "pages"), [(40, [("trigger", "pager", "ef1/A")]), (80, [])])
+def test_a_cause_that_is_polled_late_is_held_from_its_first_symptom_unless_that_is_older(desk, head_start, pages):
+    desk.add("controller", "ef1/A", "ef1")
+    lost, failed = ("paths-lost", "oss1"), ("controller-failed", "ef1/A")
+    assert desk.run(head_start, lost, step=10) + desk.run(20, lost, failed, step=10) == []
+    assert desk.run(10, lost, failed) == pages
+
+
 def test_flapping_is_damped(desk):
     for _ in range(6):
         desk.run(60, DOWN)

@@ -9,8 +9,9 @@ import psycopg
 import pytest
 from django.db import connection
 
+from spiderops._rates import Rate
 from spiderops.cli._product import free_port
-from spiderops.events import _follow, tasks
+from spiderops.events import _follow, receiver, tasks
 from spiderops.events._follow import Follower
 from spiderops.events._surroundings import polled_facts
 from spiderops.events.correlation import Topology
@@ -65,6 +66,31 @@ def test_only_allowed_networks_are_heard(tmp_path):
                 udp.sendto(b"hello", address)
         eventually(stored)
     assert stored() == {("127.0.0.2", "hello")}
+
+
+def test_past_its_rate_a_sender_loses_datagrams_and_no_other_does(tmp_path, monkeypatch):
+    monkeypatch.setattr(receiver, "_RATE", Rate("lines", 0.001, 3))
+    with receiving(tmp_path) as address:
+        for sender, count in (("127.0.0.2", 10), ("127.0.0.3", 1)):
+            with socket.socket(type=socket.SOCK_DGRAM) as udp:
+                udp.bind((sender, 0))
+                for number in range(count):
+                    udp.sendto(b"line %d" % number, address)
+        eventually(lambda: ("127.0.0.3", "line 0") in stored())
+    assert len(stored()) == 4
+
+
+@pytest.mark.parametrize(("per_second", "expected"), [(0.001, 4), (4, 6)])
+def test_past_its_rate_a_stream_waits(tmp_path, monkeypatch, per_second, expected):
+    monkeypatch.setattr(receiver, "_RATE", Rate("lines", per_second, 1))
+    with receiving(tmp_path) as address, socket.create_connection(address) as tcp:
+        for turn in (1, 2, 3):
+            tcp.sendall(b"a %d\nb %d\n" % (turn, turn))
+            eventually(lambda turn=turn: len(stored()) >= min(2 * turn, expected))
+        with socket.create_connection(address, source_address=("127.0.0.2", 0)) as other:
+            other.sendall(b"hello\n")
+        eventually(lambda: ("127.0.0.2", "hello") in stored())
+        assert len(stored()) == expected + 1
 
 
 def test_a_batch_is_stored_and_correlated_once():

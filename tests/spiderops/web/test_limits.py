@@ -5,6 +5,7 @@ from types import SimpleNamespace
 import pytest
 from django.contrib.auth.models import User
 
+from spiderops._rates import Allowances
 from spiderops.site import current_site
 from spiderops.web import _limits, _middleware
 from spiderops.web.accounts import create_token
@@ -27,7 +28,7 @@ def slow_site(monkeypatch, tmp_path):
 
 
 def admitted(rate, per_second, seconds):
-    allowances = _limits.Allowances()
+    allowances = Allowances()
     times = (number / per_second for number in range(per_second * seconds))
     return sum(not allowances.take(rate, "caller", now, 1) for now in times)
 
