@@ -1,6 +1,5 @@
 """What every benchmark parser returns, and the small conversions that they share."""
 
-import json
 import math
 import re
 from collections.abc import Iterator
@@ -8,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from typing import Any
 
+from collectors._documents import find_documents
 from collectors.records import CollectionError, Notice
 
 #: From the disks up.
@@ -148,25 +148,11 @@ def plausible(time: datetime) -> datetime | None:
 
 def json_documents(text: str, benchmark: Benchmark) -> Iterator[tuple[int, str, dict[str, Any]]]:
     """Each object that starts a line, with its line number and the text before it."""
-    decoder, end, line, counted = json.JSONDecoder(strict=False), 0, 1, 0
     # Indented braces count only where there are no others: they are usually the insides of a broken object.
-    starts = list(re.finditer(r"^\{", text, re.M)) or list(re.finditer(r"\A\s*\{", text))
-    for start in starts:
-        position = start.end() - 1
-        if position < end:
-            continue
-        line, counted = line + text.count("\n", counted, position), position
-        try:
-            document, stop = decoder.raw_decode(text, position)
-        except (ValueError, RecursionError) as error:
-            reason = getattr(error, "msg", "nested too deeply, or a number too long")
-            benchmark.warn(getattr(error, "lineno", line), f"the JSON is broken or cut short: {reason}")
-            if len(benchmark.notices) > 100:
-                return
-            end = getattr(error, "pos", position)
-            continue
-        yield line, text[end:position], document
-        end = stop
+    indented = None if re.search(r"^\{", text, re.M) else re.match(r"\s*(?=\{)", text)
+    for each in find_documents(text, benchmark.warn, first=indented.end() if indented else None, strict=False):
+        if each.fragment is None:
+            yield each.line, each.before, each.value
 
 
 def mapping(value: object) -> dict[str, Any]:

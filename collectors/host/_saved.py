@@ -1,17 +1,15 @@
 """Output as people save it: from one server, or from many through pdsh or clush."""
 
-import re
-from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
 
+from collectors._sessions import by_host, plain
 from collectors.formats import Format
 from collectors.records import Report
 
 _MAX_CHARACTERS = 32 * 2**20
 # `multipath -v4 -ll` prints pages of debugging before its first map.
 _HEAD = 2**20
-_PREFIXED = re.compile(r"(?P<host>\w[\w.-]{0,252}):(?: (?P<rest>.*))?")
 
 #: Each host's own text, and the line in the file of each of its lines.
 _Parts = dict[str, tuple[str, list[int]]]
@@ -23,7 +21,7 @@ def saved_format(name: str, recognises: Callable[[str], bool], parse: Callable[[
         return parts if any(recognises(own[:_HEAD]) for own, _ in parts.values()) else {}
 
     def recognises_saved(text: str) -> bool:
-        head = _plain(text[:_HEAD])
+        head = plain(text[:_HEAD])
         return recognises(head) or bool(parts_of(head[: _HEAD // 16]))
 
     def parse_saved(text: str, file: str) -> Report:
@@ -31,7 +29,7 @@ def saved_format(name: str, recognises: Callable[[str], bool], parse: Callable[[
         if len(text) > _MAX_CHARACTERS:
             report.warn(file, None, f"larger than the limit of {_MAX_CHARACTERS // 2**20} MiB for {name} output")
             return report
-        text = _plain(text)
+        text = plain(text)
         parts = parts_of(text)
         for host, (own, numbers) in parts.items():
             found = parse(own, file)
@@ -43,23 +41,6 @@ def saved_format(name: str, recognises: Callable[[str], bool], parse: Callable[[
     return Format(name, recognises_saved, parse_saved)
 
 
-def _plain(text: str) -> str:
-    """multipath prints in bold on a terminal, and mail turns spaces into ones that do not break."""
-    return re.sub(r"\x1b\[[0-9;]{0,20}m", "", text).replace("\xa0", " ")
-
-
 def _by_host(text: str) -> _Parts:
-    """Nothing unless all lines have a `host: ` prefix, but for a prompt or a title."""
-    lines: dict[str, dict[int, str]] = defaultdict(dict)
-    prefixed = others = 0
-    for number, line in enumerate(text.split("\n"), 1):
-        if found := _PREFIXED.fullmatch(line):
-            prefixed += 1
-            # clush reports failures under its own name.
-            if found["host"] != "clush":
-                lines[found["host"]][number] = found["rest"] or ""
-        elif line.strip():
-            others += 1
-            if others > 4 + prefixed // 10:
-                return {}
-    return {host: ("\n".join(own.values()), list(own)) for host, own in lines.items()} if prefixed >= others else {}
+    hosts = by_host(enumerate(text.split("\n"), 1))
+    return {host: ("\n".join(line for _, line in own), [at for at, _ in own]) for host, own in hosts.items() if host}

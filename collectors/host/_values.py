@@ -1,16 +1,15 @@
 """Values out of untrusted replies."""
 
-import json
 import re
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
+from collectors._documents import find_documents
 from collectors.records import Report, Value
 from collectors.text import count
 
 _WWN = re.compile(r"(?:3|naa\.|eui\.)([0-9a-fA-F]{16,32})")
-_DOCUMENT = re.compile(r"^\{", re.MULTILINE)
-_MAX_BROKEN_DOCUMENTS = 50
 
 
 def known(**values: Value | None) -> dict[str, Value]:
@@ -49,24 +48,8 @@ def listed(document: Any, *keys: str) -> list[Any]:
 
 def json_documents(text: str, file: str, report: Report) -> Iterator[tuple[Any, int, bool]]:
     """Each object that starts a line, its line, and whether it is whole. A broken one gives what precedes the break."""
-    decoder, position, line, counted, broken = json.JSONDecoder(), 0, 1, 0, 0
-    while found := _DOCUMENT.search(text, position):
-        start = found.start()
-        line, counted = line + text.count("\n", counted, start), start
-        try:
-            document, position = decoder.raw_decode(text, start)
-        except json.JSONDecodeError as error:
-            report.warn(file, error.lineno, f"the JSON is cut short or garbled: {error.msg}")
-            position, broken = max(error.pos, start + 1), broken + 1
-            if broken > _MAX_BROKEN_DOCUMENTS:
-                report.warn(file, line, f"gave up after {_MAX_BROKEN_DOCUMENTS} broken JSON documents")
-                return
-            yield _salvage(text[start : error.pos]), line, False
-        except (RecursionError, ValueError):
-            report.warn(file, line, "the JSON is nested too deeply, or holds an endless number")
-            return
-        else:
-            yield document, line, True
+    for value, line, _, fragment in find_documents(text, partial(report.warn, file)):
+        yield value if fragment is None else _salvage(fragment), line, fragment is None
 
 
 def _salvage(beginning: str) -> Any:

@@ -3,34 +3,23 @@
 import json
 import re
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
+from collectors._documents import find_documents
 from collectors.records import Report
 
 _START = re.compile(r'^[ \t]*(?=\{\s*["}]|\[\s*[{\]])', re.MULTILINE)
 _NEXT = re.compile(r'^(?=\{\s*")', re.MULTILINE)
 _TOKEN = re.compile(r'"(?:[^"\\]|\\.)*+"?|[][{}]')
-_MAX_BROKEN = 20
 
 
 def documents(text: str, file: str, report: Report) -> Iterator[Any]:
     """Each document, without the HTTP headers or prompts around it. Of a broken one, the objects before the break."""
     first = _START.search(text)
-    start, broken = first.end() if first else 0, 0
-    while broken < _MAX_BROKEN:
-        try:
-            document, end = json.JSONDecoder().raw_decode(text, start)
-        except json.JSONDecodeError as error:
-            report.warn(file, error.lineno, f"broken JSON at column {error.colno}: {error.msg}")
-            document, end, broken = _salvage(text[start : error.pos]), max(error.pos, start + 1), broken + 1
-        except (RecursionError, ValueError):
-            report.warn(file, None, "JSON is nested too deeply, or holds a number of thousands of digits")
-            return
-        if document is not None:
+    for each in find_documents(text, partial(report.warn, file), _NEXT, first=first.end() if first else 0):
+        if (document := each.value if each.fragment is None else _salvage(each.fragment)) is not None:
             yield document
-        if not (following := _NEXT.search(text, end)):
-            return
-        start = following.start()
 
 
 def _salvage(text: str) -> Any:

@@ -24,7 +24,7 @@ def heat_map(request: HttpRequest) -> HttpResponse:
         "favourites": _heat_map.FAVOURITES,
         "choices": _heat_map.metric_choices(),
         "has_osts": Component.objects.filter(kind="ost", retired_at=None).exists(),
-        "time_range": range_of(request.GET.dict(), timezone.now(), "15m"),
+        "time_range": range_of(request.GET.dict(), "15m"),
     }
     return render(request, "web/heat_map.html", context)
 
@@ -55,7 +55,7 @@ def enclosures(request: HttpRequest) -> HttpResponse:
 
 def fabric(request: HttpRequest) -> HttpResponse:
     now = timezone.now()
-    time_range, problems = range_of(request.GET.dict(), now), current_problems(now)
+    time_range, problems = range_of(request.GET.dict()), current_problems(now)
     by_component = worst_by_component(problems)
     active = Component.objects.filter(retired_at=None)
     counts = {kind: active.filter(kind=kind).count() for kind in (*PORT_KINDS, "switch")}

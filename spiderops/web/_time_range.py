@@ -6,7 +6,7 @@ from datetime import datetime
 
 from spiderops.metrics import queries
 from spiderops.metrics.families import FIVE_MINUTE, HOURLY, RAW, Family
-from spiderops.times import parse_time
+from spiderops.workload.spans import picked_range, span_of
 
 PRESETS = ("15m", "1h", "6h", "24h", "7d", "30d")
 # So many buckets of a rollup stand for a range well enough, at a fraction of the rows.
@@ -23,10 +23,7 @@ class TimeRange:
 
     def times(self, now: datetime) -> tuple[datetime, datetime]:
         """Raises ValueError."""
-        start, end = parse_time(self.start, now), parse_time(self.end, now)
-        if end <= start:
-            raise ValueError("start must be before end")
-        return start, end
+        return span_of(self.start, self.end, now)
 
     def summary_window(self, family: Family, now: datetime) -> queries.Window:
         """For one value over the whole range. Raises ValueError."""
@@ -37,11 +34,5 @@ class TimeRange:
         return queries.choose_window(family, start, end, tier.seconds * buckets_per_step)
 
 
-def range_of(query: Mapping[str, str], now: datetime, default: str = "1h") -> TimeRange:
-    """From `start` and `end`, or from the shorthand `range=6h`."""
-    chosen = TimeRange(query.get("start") or f"-{query.get('range') or default}", query.get("end") or "now")
-    try:
-        chosen.times(now)
-    except ValueError as error:
-        return TimeRange(f"-{default}", "now", str(error))
-    return chosen
+def range_of(query: Mapping[str, str], default: str = "1h") -> TimeRange:
+    return TimeRange(**picked_range(query, f"-{default}")[0])

@@ -96,7 +96,7 @@ def _status() -> dict[str, Any]:
 
 
 def _range(request: HttpRequest) -> dict[str, Any]:
-    return {"time_range": range_of(request.GET.dict(), timezone.now())}
+    return {"time_range": range_of(request.GET.dict())}
 
 
 def _page(request: HttpRequest, rows: QuerySet[Any]) -> dict[str, Any]:
@@ -175,7 +175,7 @@ def _by_kind(components: list[Component], marks: Mapping[int, str]) -> list[dict
 def component_events(request: HttpRequest, component_id: int) -> HttpResponse:
     """Loaded after the page, since searching a long range of logs can take a while."""
     around, now = Surroundings(get_object_or_404(Component, id=component_id)), timezone.now()
-    time_range, wanted = range_of(request.GET.dict(), now), around.log_filter()
+    time_range, wanted = range_of(request.GET.dict()), around.log_filter()
     incidents = around.incidents(*time_range.times(now))
     context = {"incidents": incidents[:_MAX_EVENTS], "incident_count": incidents.count(), "log_filter": wanted}
     if wanted:
