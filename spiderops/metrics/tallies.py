@@ -7,7 +7,7 @@ import heapq
 import json
 import operator
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from itertools import filterfalse
 from typing import Any, NamedTuple, cast
@@ -68,14 +68,14 @@ class OwnerQuota:
     used_inodes: int | None
     #: `hard_bytes`, `soft_bytes`, `hard_inodes` and `soft_inodes`, where they are set.
     limits: dict[str, int]
-    #: Each OST pool in which the owner has a limit: its `name`, `hard_bytes`, `soft_bytes` and `granted_bytes`.
-    pools: list[dict[str, Any]]
     #: Each target on which the owner has anything.
     targets: list[dict[str, Any]]
     #: Of all the file system's targets, those whose usage is not known, or only in part.
     unknown_targets: int
     #: Of the oldest share.
     read_at: datetime | None
+    #: Each OST pool in which the owner has a limit: its `name`, `hard_bytes`, `soft_bytes` and `granted_bytes`.
+    pools: list[dict[str, Any]] = field(default_factory=list)
 
 
 def store_tallies(tallies: Sequence[tuple[int, Record]], host_id: int, source_id: int, time: float) -> list[Growth]:
@@ -139,10 +139,10 @@ def owner_quota(filesystem: str, type_: str, owner: int) -> OwnerQuota:
             for name, limit in zip(json.loads(columns), json.loads(row or "[]"), strict=False)
             if limit
         },
-        _pool_limits(filesystem, type_, owner),
         [{"name": name, "used_bytes": used, "used_inodes": count} for name, _, used, count in known if used or count],
         len(shares) - len(known),
         min((read_at for *_, read_at in shares if read_at), default=None),
+        _pool_limits(filesystem, type_, owner),
     )
 
 

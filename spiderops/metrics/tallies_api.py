@@ -24,10 +24,10 @@ class QuotaOut(Schema):
     used_bytes: int | None
     used_inodes: int | None
     limits: dict[str, int]
-    pools: list[dict[str, int | str]]
     targets: list[dict[str, int | str]]
     unknown_targets: int
     read_at: Time | None
+    pools: list[dict[str, int | str]] = []
 
 
 @router.get("/components/{int:component_id}/heaviest", response=list[HeaviestOut])

@@ -53,8 +53,10 @@ def diluted_osts(filesystem_id: int, start: datetime, end: datetime) -> Iterator
 
 def uneven_routers(start: datetime, end: datetime) -> Iterator[Finding]:
     # One that has never routed is a server or a client.
-    routing = Reading.objects.filter(component__kind="lnet", component__retired_at=None, values__routed_bytes__gt=0)
-    hosts = dict(routing.values_list("component_id", "component__key"))
+    lnets = dict(Component.objects.filter(kind="lnet", retired_at=None).values_list("id", "key"))
+    # With a join, the planner reads every reading of the site.
+    routing = Reading.objects.filter(component_id__in=list(lnets), values__routed_bytes__gt=0)
+    hosts = {number: lnets[number] for number in routing.values_list("component_id", flat=True)}
     nids = dict(Component.objects.filter(kind="host", key__in=hosts.values()).values_list("key", "attributes__nids"))
     networks = {number: frozenset(x.partition("@")[2] for x in nids.get(host) or ()) for number, host in hosts.items()}
     rates = _summary("lnet.routed_bytes", list(hosts), start, end)

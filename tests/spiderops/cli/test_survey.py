@@ -118,7 +118,7 @@ def test_one_kernel_name_on_two_servers_is_two_drives_unless_the_files_are_repea
 def test_json_that_is_cut_short_does_not_cost_the_run_before_it(survey):
     answer = survey({"a.json": fio(("/dev/sdb", 100, 0)) + fio(("/dev/sdc", 100, 0))[:-40]})
     assert by_name(answer) == {"/dev/sdb": 100}
-    assert "broken or cut short" in answer["stderr"]
+    assert "a.json:38: the JSON is cut short or garbled" in answer["stderr"]
 
 
 def test_obdfilter_survey_is_named_by_its_file_and_an_error_voids_its_figure(survey):
