@@ -15,7 +15,7 @@ def _work(subject: str) -> str:
     )
     return f"""
         SELECT tier, time, fs.name AS filesystem, work.name, {amounts}
-        FROM ({rows}) AS work LEFT JOIN inventory_component fs ON fs.id = filesystem_id
+        FROM ({rows}) AS work LEFT JOIN inventory_component fs ON fs.id = filesystem_id AND fs.kind = 'filesystem'
     """
 
 
