@@ -2,6 +2,7 @@
 
 import time
 from datetime import UTC, datetime, timedelta
+from itertools import pairwise
 from zoneinfo import ZoneInfo
 
 import pytest
@@ -91,6 +92,24 @@ def test_beat_goes_on_after_the_clock_is_set_back():
         clock[0] += timedelta(seconds=seconds)
         scheduler.tick()
     assert sent == ["evaluate"] * 3
+
+
+def test_beat_keeps_the_slow_tasks_apart_and_at_their_periods():
+    app, start, sent = Celery(set_as_current=False, broker="memory://"), now(), {}
+    clock = [start]
+    app.now = lambda: clock[0]
+    periods = {"a": 60, "b": 60, "c": 600, "d": 60, "e": 300}
+    app.conf.beat_schedule = {name: {"task": name, "schedule": period} for name, period in periods.items()}
+    app.conf.result_expires = None
+    scheduler = Scheduler(app)
+    scheduler.apply_entry = lambda entry, producer: sent.setdefault(entry.task, []).append(clock[0] - start)
+    for second in range(1, 1210):
+        clock[0] = start + timedelta(seconds=second)
+        scheduler.populate_heap()
+        scheduler.tick()
+    assert {name: len(times) for name, times in sent.items()} == {name: 1200 // each for name, each in periods.items()}
+    times = sorted(time for each in sent.values() for time in each)
+    assert min(later - earlier for earlier, later in pairwise(times)) >= timedelta(seconds=5)
 
 
 def test_a_page_that_was_stored_before_the_clock_was_set_back_leaves_at_once(db, tmp_path, monkeypatch):
