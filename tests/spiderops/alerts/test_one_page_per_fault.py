@@ -1,21 +1,17 @@
 """From the simulator's faults, over SSH, HTTPS and syslog lines, to the notifications that they give."""
 
 import re
-import time
-from types import SimpleNamespace
 
 import pytest
 
 from spiderops.alerts.checks import CHECKS
 from spiderops.alerts.maintenance import close_window, open_window
 from spiderops.alerts.models import Alert
-from spiderops.cli._demo import _different_ports
-from spiderops.simulator import Ports, _faults, _simulator, prepare_site
 from spiderops.simulator._faults import FAULT_KINDS
 from spiderops.simulator._layout import LAYOUTS
 from spiderops.simulator._misuse import MISUSES, culprit
-from spiderops.site import load_site
-from tests.support.watching import Watch, sent
+from tests.support.past_site import watched_site
+from tests.support.watching import sent
 
 SERIALS = LAYOUTS["small"].serials
 # Often while a fault unfolds, then past every hold time.
@@ -74,15 +70,8 @@ SLOWDOWNS = {
 
 @pytest.fixture
 def watch(db, tmp_path, monkeypatch):
-    site = load_site(prepare_site(tmp_path, "small", Ports(*_different_ports(3, besides=0))))
-    monkeypatch.setattr(_simulator, "time", SimpleNamespace(time=lambda: time.time() - 2 * 86400))
-    simulator = _simulator.Simulator(tmp_path)
-    monkeypatch.setattr(_faults, "time", SimpleNamespace(time=lambda: simulator.world.now))
-    simulator.site = site.model_copy(update={"polling": site.polling.model_copy(update={"timeout": 5})})
-    try:
-        yield Watch(simulator)
-    finally:
-        simulator.close()
+    with watched_site(tmp_path, monkeypatch, timeout=5) as watch:
+        yield watch
 
 
 def test_every_kind_of_fault_is_in_a_scene():

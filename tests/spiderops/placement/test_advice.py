@@ -165,7 +165,7 @@ def test_the_command_gives_no_line_on_stale_data(db, tmp_path):
 
 
 def test_on_the_simulated_site_with_faults(db, tmp_path, monkeypatch):
-    with watched_site(tmp_path, monkeypatch, time.time() - 86400) as watch:
+    with watched_site(tmp_path, monkeypatch) as watch:
         watch.wait(30)
         osts = advise(component("atlas2"), 4, watch.site, watch.now).osts
         assert len({each.server for each in osts}) == len({each.controller for each in osts}) == 4

@@ -19,8 +19,6 @@ from tests.support.past_site import watched_site
 from tests.support.watching import Watch
 
 SERIALS = LAYOUTS["small"].serials
-# The simulator's jobs and stragglers depend on the date.
-MIDNIGHT = 1_736_899_200
 # Two at a time, one in each file system: the fault, the kind of its reason, and words of that.
 ROUNDS = [
     {("open-storm", "atlas1-MDT0000"): ("job", "open and close"), ("path-lost", "oss5"): ("path", "oss5 has lost")},
@@ -53,7 +51,7 @@ class Recording(Watch):
 
 def test_each_kind_of_reason_comes_first_when_it_is_the_cause(client, tmp_path, monkeypatch):
     spans, jobs = [], []
-    with watched_site(tmp_path, monkeypatch, MIDNIGHT, Recording) as watch:
+    with watched_site(tmp_path, monkeypatch, Recording) as watch:
         faults = watch.simulator.faults
         # It stays for the whole day, and explains nothing.
         faults.inject("link-degraded", "oss4")
