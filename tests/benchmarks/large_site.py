@@ -42,7 +42,7 @@ def large_site(folder, name="spider2"):
     from tests.support.receivers import Webhook, secret
 
     world, ports = folder / "simulator", Ports(*_different_ports(3, besides=0))
-    world.mkdir(exist_ok=True)
+    world.mkdir(parents=True, exist_ok=True)
     folder.chmod(0o755)
     command = [sys.executable, "-m", "spiderops.simulator"]
     with Webhook(folder) as pager, contextlib.ExitStack() as stack:
