@@ -15,11 +15,10 @@ from collectors.records import CollectionError
 from collectors.transports import DeadlineExceeded
 from collectors.transports._known_hosts import KnownKeys, known_keys
 from collectors.transports._ssh_config import Endpoint
+from collectors.transports._ssh_transport import SSH_ERRORS, Transport
 from collectors.transports._watchdog import watchdog
 from collectors.transports._wording import in_plain_words
 
-#: What paramiko raises when a connection fails.
-SSH_ERRORS = (paramiko.SSHException, OSError, EOFError)
 _IDLE_WAKE_SECONDS = 5
 _READ_AHEAD_BYTES = 2**16
 #: Twice what OpenSSH allows one AES key.
@@ -44,7 +43,7 @@ class _ReadAheadSocket(socket.socket):
 class Connection:
     def __init__(self, endpoint: Endpoint) -> None:
         self.endpoint = endpoint
-        self._transport: paramiko.Transport | None = None
+        self._transport: Transport | None = None
         self._lock = threading.Lock()
         self._jump: Connection | None = None
         if endpoint.jump:
@@ -52,7 +51,7 @@ class Connection:
             with _jump_hosts_lock:
                 self._jump = _jump_hosts.setdefault(endpoint.jump, jump)
 
-    def transport(self, deadline: float) -> paramiko.Transport:
+    def transport(self, deadline: float) -> Transport:
         place = f"{self.endpoint.user}@{self.endpoint.address}:{self.endpoint.port}"
         if not self._lock.acquire(timeout=max(deadline - time.monotonic(), 0)):
             raise DeadlineExceeded(f"SSH to {place}: no answer in time")
@@ -72,9 +71,9 @@ class Connection:
         if self._transport:
             self._transport.close()
 
-    def _connect(self, deadline: float) -> paramiko.Transport:
+    def _connect(self, deadline: float) -> Transport:
         known = known_keys(self.endpoint.key_name, self.endpoint.known_hosts)
-        transport = paramiko.Transport(self._open_socket(deadline))
+        transport = Transport(self._open_socket(deadline))
         # paramiko's thread would wake ten times a second, which on hundreds of connections starves the rest.
         transport.sock.settimeout(_IDLE_WAKE_SECONDS)
         # When paramiko itself starts to renew the keys, it deadlocks if a command ends meanwhile. sshd does so in time.
@@ -115,7 +114,7 @@ class Connection:
             f"verify it and put it in {self.endpoint.known_hosts[0]}"
         )
 
-    def _log_in(self, transport: paramiko.Transport) -> None:
+    def _log_in(self, transport: Transport) -> None:
         problems: list[str] = []
         with contextlib.closing(self._keys(problems)) as keys:
             for key in keys:
@@ -146,7 +145,7 @@ class Connection:
             yield from agent.get_keys()
 
 
-def _prefer_known_key_types(transport: paramiko.Transport, known: KnownKeys) -> None:
+def _prefer_known_key_types(transport: Transport, known: KnownKeys) -> None:
     """Otherwise a server with several keys may present one that known_hosts does not list."""
     types = set(known.trusted.values())
     if "ssh-rsa" in types:
@@ -155,7 +154,7 @@ def _prefer_known_key_types(transport: paramiko.Transport, known: KnownKeys) -> 
     options.key_types = sorted(options.key_types, key=lambda name: name not in types)
 
 
-def _prefer_cheap_ciphers(transport: paramiko.Transport) -> None:
+def _prefer_cheap_ciphers(transport: Transport) -> None:
     """GCM needs no second pass to authenticate a packet."""
     options = transport.get_security_options()
     options.ciphers = sorted(options.ciphers, key=lambda name: "-gcm" not in name)

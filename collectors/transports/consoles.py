@@ -15,7 +15,8 @@ from collectors.transports import DeadlineExceeded, RefusedRequest
 from collectors.transports._pair import CONNECT_SECONDS, LOGIN_REFUSED, Pair
 from collectors.transports._reply import Reply
 from collectors.transports._ssh_config import Endpoint, SshOptions, resolve
-from collectors.transports._ssh_connection import SSH_ERRORS, Connection
+from collectors.transports._ssh_connection import Connection
+from collectors.transports._ssh_transport import SSH_ERRORS
 from collectors.transports._watchdog import watchdog
 from collectors.transports._wording import in_plain_words
 

@@ -15,6 +15,7 @@ import paramiko
 from paramiko.common import AUTH_FAILED, AUTH_SUCCESSFUL, OPEN_SUCCEEDED
 
 from collectors.registry import SERVER_SOURCES
+from collectors.transports._ssh_transport import Transport
 from spiderops.simulator._server_groups import SUBJECTS, served_sources
 from spiderops.simulator._world import World
 
@@ -64,7 +65,7 @@ class SshServer:
             while True:
                 connection, _ = self._listener.accept()
                 connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-                session = _Session(self, paramiko.Transport(connection))
+                session = _Session(self, Transport(connection))
                 # Fewer idle wake-ups than paramiko's ten a second.
                 connection.settimeout(5)
                 # paramiko may deadlock when it starts to renew the keys, and this is loopback.

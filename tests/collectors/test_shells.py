@@ -1,9 +1,12 @@
 """The SSH transport against a real OpenSSH server, and the local one beside it."""
 
 import contextlib
+import gc
 import os
 import socket
 import subprocess
+import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -75,6 +78,59 @@ def test_one_connection_serves_many_commands_and_outlives_a_slow_one(sshd, conne
         shell.run("sleep 2", 0.5)
     shell.run("true", 30)
     assert sshd.logins == 1
+
+
+def test_a_kept_connection_holds_nothing_of_commands_that_have_ended(connect):
+    shell = connect()
+
+    def held_after(commands):
+        for _ in range(commands):
+            shell.run("true", 30)
+        gc.collect()
+        ours = [tracemalloc.Filter(True, pattern) for pattern in ("*/paramiko/*", "*/collectors/transports/*")]
+        return sum(each.size for each in tracemalloc.take_snapshot().filter_traces(ours).traces)
+
+    tracemalloc.start()
+    try:
+        before = held_after(5)
+        assert held_after(200) - before < 5000
+    finally:
+        tracemalloc.stop()
+
+
+def test_commands_at_once_each_get_their_own_output(connect):
+    shell = connect()
+    with ThreadPoolExecutor(4) as threads:
+        results = list(threads.map(lambda n: shell.run(f"seq {n} 150000; echo {n} >&2; exit {n}", 60), range(12)))
+    assert results == [CommandResult("".join(f"{x}\n" for x in range(n, 150_001)), f"{n}\n", n) for n in range(12)]
+
+
+def test_output_that_follows_the_status_is_waited_for(connect):
+    assert connect().run("(sleep 0.3; echo late) & echo early", 30) == CommandResult("early\nlate\n", "", 0)
+
+
+def test_a_server_that_asks_for_signs_of_life_gets_them_during_a_command(sshd, connect):
+    sshd.restart_with("ClientAliveInterval 1\nClientAliveCountMax 1\n")
+    assert connect().run("sleep 3.5; echo still here", 30).stdout == "still here\n"
+
+
+def test_a_refused_session_is_told_at_once_and_keeps_the_connection(sshd, connect):
+    sshd.restart_with("MaxSessions 0\n")
+    shell = connect()
+    for _ in range(2):
+        with pytest.raises(CollectionError, match="open failed"):
+            shell.run("true", 30)
+    assert sshd.logins == 1
+
+
+def test_a_connection_that_ends_in_mid_reply_gives_no_result(connect, tmp_path):
+    shell, began = connect(), tmp_path / "began"
+    with ThreadPoolExecutor(1) as threads:
+        result = threads.submit(shell.run, f"echo half; touch {began}; sleep 3", 30)
+        eventually(began.exists)
+        shell._connection._transport.sock.shutdown(socket.SHUT_RDWR)
+        with pytest.raises(CollectionError, match=r"cut off|closed"):
+            result.result()
 
 
 def test_a_lost_connection_is_a_failure_and_is_made_again(sshd, connect):

@@ -6,7 +6,7 @@ import time
 from collections import Counter
 from unittest import mock
 
-from collectors.transports._ssh_connection import SSH_ERRORS
+from collectors.transports._ssh_transport import SSH_ERRORS
 from spiderops.simulator import _https, _ssh
 
 _HEADERS = b"HTTP/1.1 200 OK\r\nContent-Length: 99999999999\r\n\r\n"

@@ -43,6 +43,12 @@ class Sshd:
         self._process.terminate()
         self._process.wait()
 
+    def restart_with(self, settings):
+        self.__exit__()
+        with (self.folder / "config").open("a") as config:
+            config.write(settings)
+        self.__enter__()
+
     def install(self, name, script):
         (self.bin / name).write_text(f"#!/bin/sh\n{script}\n")
         (self.bin / name).chmod(0o755)
