@@ -1,7 +1,6 @@
 """Bytes as devices send them and people save them, turned into clean text."""
 
 import codecs
-import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -13,7 +12,7 @@ MAX_FILE_BYTES = 512 * 2**20
 MAX_STREAM_BYTES = 4096 * 2**20
 _MAX_LINES = 5_000_000
 _PIECE_BYTES = 2**18
-_COUNT = re.compile(r"[0-9]{1,20}")
+_MAX_DIGITS = 20
 
 
 def decode(data: bytes) -> str:
@@ -76,7 +75,7 @@ def check_lines(text: str) -> None:
 def count(text: str) -> int | None:
     """A plain non-negative integer, or None. Stricter than int(), which takes `1_0` and `-5`."""
     text = text.strip()
-    return int(text) if _COUNT.fullmatch(text) else None
+    return int(text) if text.isdigit() and text.isascii() and len(text) <= _MAX_DIGITS else None
 
 
 def excerpt(text: str) -> str:

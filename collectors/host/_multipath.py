@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Any
 
+from collectors._repeats import Repeats
 from collectors.host._values import at, json_documents, known, label, listed, wwn_of
 from collectors.records import CollectionError, Record, Report, Value
 from collectors.sources import ABSENT, ServerSource
@@ -23,6 +24,7 @@ _BAD = frozenset(
         *("dead", "deleting", "resetting", "connecting", "reconnecting"),
     )
 )
+_REPEATS = Repeats()
 _MAX_LINE = 1000
 _ADDRESS = r"[0-9]+:[0-9]+:[0-9]+:[0-9]+"
 _DEVICE = r"sd[a-z]+|dasd[a-z]+|nvme[0-9]+n[0-9]+"
@@ -226,12 +228,15 @@ def _command(sudo: str) -> str:
 def _parse_reply(result: CommandResult) -> Report:
     if result.status == ABSENT:
         return Report(complete={_SOURCE})
+    if result.status == 0 and (records := _REPEATS.recall(result.stdout)):
+        return Report(records, complete={_SOURCE})
     report = parse(result.stdout, "multipathd") if result.status == 0 else Report()
     if not report.records:
         said = excerpt(result.stderr or result.stdout)
         raise CollectionError(f"the server has multipath maps, but multipathd listed none; it needs root: {said}")
     if not report.notices:
         report.complete.add(_SOURCE)
+        _REPEATS.remember(result.stdout, report.records)
     return report
 
 

@@ -72,8 +72,11 @@ _WORD_START = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
 def put_count(values: dict[str, Value], counter: Counter, number: int, *, is_wide: bool = False) -> None:
     """`is_wide` says that it was read as 64 bits. Otherwise only a value past the basic maximum shows that."""
     values[counter.name] = number * _BYTES_PER_WORD if counter.name.endswith("_bytes") else number
+    has_stopped = number == 2**64 - 1 or (number == (1 << counter.bits) - 1 and not is_wide)
+    if not has_stopped and "saturated" not in values:
+        return
     stopped = [name for name in saturated(values) if name != counter.name]
-    if number == 2**64 - 1 or (number == 2**counter.bits - 1 and not is_wide):
+    if has_stopped:
         stopped.append(counter.name)
     values.pop("saturated", None)
     if stopped:

@@ -2,6 +2,7 @@
 
 import shlex
 from dataclasses import dataclass
+from functools import cache
 
 from collectors.lustre._counters import NOT_IN_TOTALS, OPERATION_KINDS
 from collectors.lustre._peers import FULL_HEALTH, MAX_PEER_NAMES
@@ -101,7 +102,12 @@ class Parameters:
         return ("lctl", "get_param", *self.patterns), (*find, "-exec", "tail", "-v", "-n", "+1", "{}", "+")
 
     def command(self, sudo: str) -> str:
-        lctl, find = (sudo + shlex.join(words) for words in self.privileged)
-        read = f"if command -v lctl >/dev/null; then {lctl}; else {find}; fi"
-        start = f"command -v lctl >/dev/null || [ -d /sys/module/lnet ] || exit {ABSENT}"
-        return f"{start}; {filtered(read, self.filter) if self.filter else read}"
+        return _command(self, sudo)
+
+
+@cache
+def _command(parameters: Parameters, sudo: str) -> str:
+    lctl, find = (sudo + shlex.join(words) for words in parameters.privileged)
+    read = f"if command -v lctl >/dev/null; then {lctl}; else {find}; fi"
+    start = f"command -v lctl >/dev/null || [ -d /sys/module/lnet ] || exit {ABSENT}"
+    return f"{start}; {filtered(read, parameters.filter) if parameters.filter else read}"

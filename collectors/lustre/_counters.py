@@ -12,11 +12,11 @@ from collectors.records import Report, Value
 from collectors.text import excerpt
 
 _COUNTER = re.compile(
-    r"\s*(?P<name>\S+)\s+(?P<count>-?[0-9]{1,20})\s+samples\s+\[(?P<unit>[^\]]*)\]"
+    r"\s*+(?P<name>\S++)\s++(?P<count>-?[0-9]{1,20})\s+samples\s+\[(?P<unit>[^\]]*)\]"
     r"(?:\s+(?P<min>-?[0-9]{1,20})\s+-?[0-9]+\s+(?P<sum>-?[0-9]{1,20})(?:\s+-?[0-9]+)?)?\s*"
 )
 _TIME = re.compile(
-    r"\s*(?P<name>\w+_time)\s*:?\s+(?P<whole>[0-9]{1,12})(?:\.(?P<part>[0-9]{1,9}))?(?:\s+secs\.(?P<unit>[un])secs)?\s*"
+    r"\s*+(?P<name>\w+_time)\s*:?\s+(?P<whole>[0-9]{1,12})(?:\.(?P<part>[0-9]{1,9}))?(?:\s+secs\.(?P<unit>[un])secs)?\s*"
 )
 NEGATIVE = "negative value"
 PER_SECOND = {"usec": 1_000_000, "usecs": 1_000_000, "sec": 1, "secs": 1}
@@ -47,7 +47,7 @@ NOT_IN_TOTALS = (
 )
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Counter:
     count: int
     unit: str
@@ -76,15 +76,16 @@ def read_counters(parameter: Parameter, report: Report) -> CounterFile:
     result = CounterFile()
     for number, line in parameter.lines:
         if found := _COUNTER.fullmatch(line):
-            counter = Counter(int(found["count"]), found["unit"], int(found["sum"]) if found["sum"] else None)
+            name, samples, unit, _, total = found.groups()
+            counter = Counter(int(samples), unit, int(total) if total else None)
             if counter.count < 0 or (counter.sum or 0) < 0:
-                result.spoiled.add(found["name"])
+                result.spoiled.add(name)
                 report.warn(parameter.file, number, f"{parameter.name}: {NEGATIVE} in {excerpt(line)}")
             elif line is parameter.lines[-1][1] and parameter.ends_abruptly and _is_cut(found):
                 result.garbled = True
                 report.warn(parameter.file, number, f"{parameter.name}: cut short: {excerpt(line)}")
             else:
-                result.counters[found["name"]] = counter
+                result.counters[name] = counter
         elif found := _TIME.fullmatch(line):
             if found["name"] == "snapshot_time":
                 result.clock = _seconds(found)

@@ -21,6 +21,7 @@ class Node:
         #: The UUIDs of each MDT's clients.
         self.clients: dict[str, set[str]] = defaultdict(set)
         self._seen: set[tuple[str, ...]] = set()
+        self._targets: dict[tuple[str, str], Record] = {}
 
     def is_first(self, key: tuple[str, ...]) -> bool:
         """Links and several roots make one file appear under several names."""
@@ -38,6 +39,8 @@ class Node:
         return [record for record in self.records.values() if record.kind == kind]
 
     def target(self, target: str, layer: str = "", source: str = SOURCE) -> Record:
+        if known := self._targets.get((target, source)):
+            return known
         if target == "MGS":
             return self.record("mgt", {"target": target})
         found = _TARGET_NAME.fullmatch(target)
@@ -46,7 +49,8 @@ class Node:
         names: dict[str, Value] = {"target": target, "index": int(found["index"], 16)}
         if found["filesystem"]:
             names["filesystem"] = found["filesystem"]
-        return self.record(found["kind"].lower(), names, source)
+        record = self._targets[target, source] = self.record(found["kind"].lower(), names, source)
+        return record
 
     def add_number(self, record: Record, key: str, parameter: Parameter, factor: int = 1) -> None:
         number = count(parameter.text)

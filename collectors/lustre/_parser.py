@@ -129,7 +129,7 @@ def _add_counters(record: Record, file: _counters.CounterFile, values: dict[str,
     record.clock, record.epoch = file.clock, file.epoch
 
 
-_TARGET = r"(?P<target>(?:[\w-]{1,64}-)?(?:OST|MDT)[0-9a-f]{4}|MGS|\?)"
+_TARGET = r"(?P<target>(?:[\w-]{1,64}?-)?(?:OST|MDT)[0-9a-f]{4}|MGS|\?)"
 _LAYER = r"(?P<layer>obdfilter|mdt|mgs|osd-\w+)"
 _SERVICES = r"(?:mds\.MDS|ost\.OSS|mgs\.MGS(?=\.mgs\.)|ldlm\.services|mdt\.[^.]+(?=\.mdt))"
 _READERS: list[tuple[re.Pattern[str], Callable[..., None]]] = [

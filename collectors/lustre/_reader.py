@@ -25,6 +25,8 @@ _NAME = re.compile(r"[ \t]*([a-z][^\s=]*)=|==> (\S+) <==")
 _JOBS = re.compile(r"(?:obdfilter|mdt)\.([^.]+)\.job_stats")
 _PROMPT = re.compile(r"(?:\[\w+@[^\]]*\]|\w+@[^\s:]+:\S*|\S+:~ |)[#$](?: |$)")
 _HOST_PREFIX = re.compile(r"([A-Za-z0-9][\w.-]{0,252}):(?: |$)")
+# lctl complains of every pattern that does not apply to this node.
+_COMPLAINT = "error: get_param:"
 _MAX_LINE = 2**20
 _MAX_HOSTS = 4096
 _MAX_WARNINGS = 1000
@@ -102,7 +104,7 @@ class Reader:
 
     def begin(self, name: str) -> None:
         self.end()
-        if found := _JOBS.fullmatch(name):
+        if name.endswith("job_stats") and (found := _JOBS.fullmatch(name)):
             self._jobs = JobReader(name, found[1], self.file, self._node.report)
         else:
             self._parameter = Parameter(name, self.file)
@@ -122,11 +124,11 @@ class Reader:
             raise CollectionError(f"has more than {MAX_FILE_BYTES // 2**20} MiB besides job_stats")
         lines, first = text.split("\n"), self.number
         self.number += len(lines) - 1
+        may_hold_others = "#" in text or "$" in text or _COMPLAINT in text
         for number, line in enumerate(lines, first):
-            if ("#" in line or "$" in line) and _PROMPT.match(line):
+            if may_hold_others and _PROMPT.match(line):
                 self.begin("")
-            # lctl complains of every pattern that does not apply to this node.
-            elif self._parameter and line.strip() and not line.startswith("error: get_param:"):
+            elif self._parameter and line.strip() and not (may_hold_others and line.startswith(_COMPLAINT)):
                 self._parameter.lines.append((number, line))
         if self._parameter:
             self._parameter.ends_abruptly = not text.endswith("\n")
@@ -138,11 +140,13 @@ class Reader:
             jobs.close()
         if parameter and not parameter.name:
             self._name(parameter)
-        if parameter and parameter.lines and (found := _JOBS.fullmatch(parameter.name)):
+        if not (parameter and parameter.lines):
+            return
+        if parameter.name.endswith("job_stats") and (found := _JOBS.fullmatch(parameter.name)):
             jobs = JobReader(parameter.name, found[1], self.file, self._node.report)
             jobs.feed("".join(f"{line}\n" for _, line in parameter.lines), parameter.lines[0][0])
             jobs.close()
-        elif parameter and parameter.lines:
+        else:
             read_parameter(self._node, parameter)
 
     def take_part(self) -> Report | None:

@@ -4,10 +4,11 @@ They are given as the number of requests over each edge, which means the same wh
 """
 
 import math
+import operator
 import re
 from collections.abc import Sequence
 from functools import lru_cache
-from itertools import pairwise
+from itertools import accumulate, pairwise, starmap
 
 from collectors.records import Value
 
@@ -31,24 +32,34 @@ def read_edges(labels: tuple[str, ...]) -> Edges | None:
 
 
 def latency_tails(way: str, edges: Edges, counts: Sequence[int]) -> dict[str, Value]:
-    names = [f"{edge:g}s" if edge % 1 == 0 else f"{edge * 1000:g}ms" for edge in edges[:-1]]
-    return {f"timed_{way}s": sum(counts)} | _tails(way, names, counts)
+    return _tails(_latency_names(way, edges), counts)
 
 
 def size_tails(way: str, edges: Edges, counts: Sequence[int]) -> dict[str, Value]:
-    names = [f"{edge / 2**20:g}mib" if edge >= 2**20 else f"{edge / 2**10:g}kib" for edge in edges[:-1]]
-    return {f"sized_{way}s": sum(counts)} | _tails(way, names, counts)
+    return _tails(_size_names(way, edges), counts)
 
 
-def _tails(way: str, names: list[str], counts: Sequence[int]) -> dict[str, Value]:
-    tails: dict[str, Value] = {}
-    over = sum(counts)
-    for name, count in zip(names, counts, strict=False):
-        tails[f"{way}s_over_{name}"] = over = over - count
-    return tails
+@lru_cache(maxsize=64)
+def _latency_names(way: str, edges: Edges) -> list[str]:
+    times = (f"{edge:g}s" if edge % 1 == 0 else f"{edge * 1000:g}ms" for edge in edges[:-1])
+    return [f"timed_{way}s", *(f"{way}s_over_{time}" for time in times)]
+
+
+@lru_cache(maxsize=64)
+def _size_names(way: str, edges: Edges) -> list[str]:
+    sizes = (f"{edge / 2**20:g}mib" if edge >= 2**20 else f"{edge / 2**10:g}kib" for edge in edges[:-1])
+    return [f"sized_{way}s", *(f"{way}s_over_{size}" for size in sizes)]
+
+
+def _tails(names: list[str], counts: Sequence[int]) -> dict[str, Value]:
+    return dict(zip(names, accumulate(counts, operator.sub, initial=sum(counts)), strict=False))
 
 
 def estimated_seconds(edges: Edges, counts: Sequence[int]) -> float:
+    return sum(starmap(operator.mul, zip(counts, _middles(edges), strict=True)))
+
+
+@lru_cache(maxsize=64)
+def _middles(edges: Edges) -> list[float]:
     """Each request is taken to lie at its bucket's geometric middle. The outer buckets count as one doubling wide."""
-    bounds = pairwise([edges[0] / 2, *edges[:-1], edges[-2] * 2])
-    return sum(count * math.sqrt(low * high) for count, (low, high) in zip(counts, bounds, strict=True))
+    return [math.sqrt(low * high) for low, high in pairwise([edges[0] / 2, *edges[:-1], edges[-2] * 2])]

@@ -8,8 +8,11 @@ from typing import Any
 from collectors.records import Report, Value
 from collectors.text import excerpt
 
+_HEX = re.compile("[0-9A-F]+")
+_DIGITS = re.compile("[0-9]{1,20}")
 
-@dataclass(frozen=True, slots=True)
+
+@dataclass(slots=True)
 class Item:
     fields: dict[str, Any]
     #: Where the object is in the reply, such as `drives[3]`. Replies are usually one long line.
@@ -30,8 +33,8 @@ class Item:
     def text(self, *keys: str) -> str | None:
         for key in keys:
             value = self.fields.get(key)
-            if isinstance(value, str | int) and (text := str(value).replace("\0", "").strip()):
-                return text.encode(errors="replace").decode()[:200]
+            if isinstance(value, (str, int)) and (text := str(value).replace("\0", "").strip()):
+                return (text if text.isascii() else text.encode(errors="replace").decode())[:200]
         return None
 
     def flag(self, key: str) -> bool | None:
@@ -46,7 +49,7 @@ class Item:
     def wwn(self, *keys: str) -> str | None:
         """An E-Series reference is 8 digits of type and then the WWN, which for SAS drives is padded with zeros."""
         text = self.reference(*keys)
-        if text and re.fullmatch(r"[0-9A-F]{40}", text):
+        if text and len(text) == 40 and _HEX.fullmatch(text):
             text = text[8:]
         return text[:16] if text and text.startswith("5") and text[16:] == "0" * 16 else text
 
@@ -55,15 +58,15 @@ class Item:
         value = self.fields.get(key)
         if value is None:
             return None
-        if isinstance(value, str) and re.fullmatch(r"[0-9]{1,20}", value):
+        if type(value) in (int, float) and 0 <= value < 1e30:
+            return whole if (whole := int(value)) == value else float(value)
+        if isinstance(value, str) and _DIGITS.fullmatch(value):
             return int(value)
-        if isinstance(value, int | float) and not isinstance(value, bool) and 0 <= value < 1e30:
-            return int(value) if value == int(value) else value
         self.warn(f"{key} is not a count: {excerpt(str(value))}")
         return None
 
     def numbers(self, names: Mapping[str, str], divisor: float = 1) -> dict[str, Value]:
-        numbers = [(name, self.number(key)) for key, name in names.items()]
+        numbers = [(name, self.number(key)) for key, name in names.items() if key in self.fields]
         return {name: n if divisor == 1 else n / divisor for name, n in numbers if n is not None}
 
 

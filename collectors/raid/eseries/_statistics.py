@@ -35,6 +35,7 @@ _DISK_ERRORS = {
     "retriedIos": "retries",
     "timeouts": "timeouts",
 }
+_COUNTS = _IO | _CONTROLLER_IO | _DISK_ERRORS
 
 
 def statistics(item: Item) -> Record | None:
@@ -80,7 +81,7 @@ def _record(kind: str, source: str, names: dict[str, Value], item: Item) -> Reco
     clock = None if observed is None else observed / 1000
     if "readIOps" in item.fields:
         return Record(kind, _RATE_SOURCE, names, _rates(item), clock)
-    values = item.numbers(_IO | _CONTROLLER_IO | _DISK_ERRORS) | item.numbers(_MICROSECONDS, 1e6)
+    values = item.numbers(_COUNTS) | item.numbers(_MICROSECONDS, 1e6)
     # The two controllers count apart, so a reply from the other one starts a new series too.
     epoch = f"{item.text('lastResetTimeInMS')}/{item.text('sourceController')}"
     return Record(kind, source, names, values, clock, epoch)

@@ -36,7 +36,7 @@ def request(class_name: str) -> tuple[str, dict[str, str]]:
     return _REQUEST.format(method=method, parameter=f"<IPARAMVALUE NAME={parameter}</IPARAMVALUE>"), headers
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Instance:
     class_name: str
     #: A null property has no values, and a plain one has one.
@@ -60,7 +60,7 @@ class Instance:
 
     def counts(self, name: str) -> list[int] | None:
         texts = self.properties.get(name, [])
-        numbers = [number for text in texts if (number := count(text)) is not None]
+        numbers = [number for number in map(count, texts) if number is not None]
         if len(numbers) < len(texts) and any(texts):
             self.warn(f"{name} is not a count: {excerpt(' '.join(texts))}")
             return None
@@ -72,8 +72,8 @@ class Instance:
         return sum(numbers) if numbers else None
 
 
-def instances(text: str, file: str, report: Report) -> Iterator[Instance]:
-    """Each instance is parsed on its own. So a flaw costs only that one, and no DTD or entity is ever read."""
+def instance_texts(text: str, file: str, report: Report) -> Iterator[tuple[str, int]]:
+    """With their lines. Each is parsed on its own: a flaw costs only that one, and no DTD or entity is ever read."""
     start, line, counted = None, 1, 0
     for tag in _TAG.finditer(text):
         opening, start = start, None if tag[0].startswith("</") else tag.start()
@@ -85,15 +85,15 @@ def instances(text: str, file: str, report: Report) -> Iterator[Instance]:
             report.warn(file, line, "an INSTANCE lacks its start or its end")
         elif tag.end() - opening > _MAX_INSTANCE_CHARACTERS:
             report.warn(file, line, "an INSTANCE is past the limit of 1 MiB")
-        elif instance := _instance(text[opening : tag.end()], file, line, report):
-            yield instance
+        else:
+            yield text[opening : tag.end()], line
     if error := _ERROR.search(text):
         report.warn(file, text.count("\n", 0, error.start()) + 1, f"refused: {excerpt(html.unescape(error[1]))}")
     elif start is not None or "</CIM>" not in text or "<IMETHODRESPONSE" not in text:
         report.warn(file, text.count("\n") + 1, "the reply is cut short, or is not CIM-XML")
 
 
-def _instance(text: str, file: str, line: int, report: Report) -> Instance | None:
+def read_instance(text: str, file: str, line: int, report: Report) -> Instance | None:
     try:
         element = ElementTree.fromstring(text)
     except (ElementTree.ParseError, ValueError) as error:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from functools import partial
 
+from collectors._repeats import Repeats
 from collectors.raid.sfa import _cimxml, _inventory, _statistics
 from collectors.raid.sfa._join import join_sfa
 from collectors.raid.sources import ControllerSource, Web
@@ -13,6 +14,7 @@ from collectors.transports import RefusedRequest
 _START = re.compile(r"<CIM\s[^<>]{0,200}CIMVERSION=|<CIM\s+CIMVERSION=")
 # Not every model has these. A controller that says so has still told all there is.
 _OPTIONAL = ("DDN_SFAUPS", "DDN_SFAPresentation", "DDN_SFAFan", "DDN_SFATemperatureSensor")
+_REPEATS = Repeats()
 _NO_SUCH_CLASS = re.compile(r'<ERROR\s[^<>]{0,2000}?CODE="[57]"')
 
 
@@ -23,12 +25,20 @@ def looks_like_sfa(text: str) -> bool:
 
 def parse_sfa(text: str, file: str = "reply") -> Report:
     report, volumes = Report(), []
-    for each in _cimxml.instances(text, file, report):
+    for xml, line in _cimxml.instance_texts(text, file, report):
+        if records := _REPEATS.recall(xml):
+            report.records += records
+            continue
+        notices = len(report.notices)
+        if not (each := _cimxml.read_instance(xml, file, line, report)):
+            continue
         index = 0 if each.class_name == "DDN_SFAStorageSystem" else each.number("Index")
         if index is None:
             each.warn("has no Index")
         elif each.class_name in _inventory.READERS:
             report.records.append(_inventory.READERS[each.class_name](each, index))
+            if len(report.notices) == notices:
+                _REPEATS.remember(xml, report.records[-1:])
         elif each.class_name == _statistics.VOLUME_CLASS:
             report.records += _statistics.volume(each, index)
             volumes.append(each)
