@@ -56,7 +56,7 @@ def _tails(names: list[str], counts: Sequence[int]) -> dict[str, Value]:
 
 
 def estimated_seconds(edges: Edges, counts: Sequence[int]) -> float:
-    return sum(starmap(operator.mul, zip(counts, _middles(edges), strict=True)))
+    return float(sum(starmap(operator.mul, zip(counts, _middles(edges), strict=True))))
 
 
 @lru_cache(maxsize=64)

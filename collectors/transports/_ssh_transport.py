@@ -136,7 +136,7 @@ def _handler(kind: int, usual: Callable[[Any, Message], None]) -> Callable[[Any,
     )
 
 
-class Transport(_Paramiko):  # type: ignore[misc]
+class Transport(_Paramiko):
     _channel_handler_table: ClassVar = {
         kind: _handler(kind, usual) for kind, usual in _Paramiko._channel_handler_table.items()
     }

@@ -16,7 +16,7 @@ from collectors.transports._pair import CONNECT_SECONDS, LOGIN_REFUSED, Pair
 from collectors.transports._reply import Reply
 from collectors.transports._ssh_config import Endpoint, SshOptions, resolve
 from collectors.transports._ssh_connection import Connection
-from collectors.transports._ssh_transport import SSH_ERRORS
+from collectors.transports._ssh_transport import SSH_ERRORS, Transport
 from collectors.transports._watchdog import watchdog
 from collectors.transports._wording import in_plain_words
 
@@ -87,7 +87,7 @@ class _Login(Connection):
         super().__init__(endpoint)
         self._password = password
 
-    def _log_in(self, transport: paramiko.Transport) -> None:
+    def _log_in(self, transport: Transport) -> None:
         if self._password is None:
             return super()._log_in(transport)
         try:

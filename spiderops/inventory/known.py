@@ -1,16 +1,20 @@
 """The inventory in memory. Nearly every poll repeats what is known, and this tells so without reading it again."""
 
 import json
-from collections.abc import Collection, Hashable
+from collections.abc import Collection, Hashable, Iterable, Sequence
 from typing import NamedTuple
 
-from collectors.records import Value
-from spiderops.inventory.identity import Description
+from collectors.records import Record, Value
+from spiderops.inventory.identity import Description, describe, goes_by_id
 from spiderops.sql import execute
 
 __all__ = ["KnownInventory", "forget_changes", "version"]
 
 _MAX_MARKS = 1000
+# A component has a record from each of a few sources. Many more mean ids that never repeat.
+_MAX_SETTLED_PER_COMPONENT = 4
+
+_Described = list[tuple[Record, Description]]
 
 
 def version() -> Hashable:
@@ -35,11 +39,43 @@ class KnownInventory:
     def __init__(self) -> None:
         self._version: Hashable = None
         self._components: dict[tuple[str, str], _Known] = {}
+        #: For each record that was found to change nothing, the kind and key of its component.
+        self._settled: dict[str, Description] = {}
 
     def has_all(self, descriptions: Collection[Description]) -> bool:
         """True if applying them would change nothing."""
+        self._keep_up()
+        return self._has_all(descriptions)
+
+    def recognise(self, reports: Iterable[tuple[Sequence[Record], str]]) -> list[_Described] | None:
+        """The records of each node with their components, of which only kind and key are certain to be given.
+
+        None if any of the records would change the inventory.
+        """
+        self._keep_up()
+        recognised: list[_Described] = []
+        unsettled: list[tuple[str, Description]] = []
+        for records, node in reports:
+            recognised.append(pairs := [])
+            for record in records:
+                said = repr((node, record.kind, record.source, record.id)) if goes_by_id(record.kind) else ""
+                if description := self._settled.get(said):
+                    pairs.append((record, description))
+                elif description := describe(record, node):
+                    pairs.append((record, description))
+                    unsettled.append((said, description))
+        if not self._has_all([description for _, description in unsettled]):
+            return None
+        self._settled |= {said: Description(each.kind, each.key, {}) for said, each in unsettled if said}
+        return recognised
+
+    def _keep_up(self) -> None:
         if (current := version()) != self._version:
-            self._version, self._components = current, {}
+            self._version, self._components, self._settled = current, {}, {}
+        elif len(self._settled) > _MAX_SETTLED_PER_COMPONENT * len(self._components):
+            self._settled = {}
+
+    def _has_all(self, descriptions: Collection[Description]) -> bool:
         if doubtful := [each for each in descriptions if self._id_if_same(each) is None]:
             self._load({each.identity for one in doubtful for each in one.with_relatives()} - self._components.keys())
         return all(self._id_if_same(each) is not None for each in doubtful)

@@ -33,6 +33,7 @@ __all__ = ["Outcome", "commit"]
 
 # What is stored with a time this far ahead was stored before the clock was set back.
 _CLOCK_SLACK_SECONDS = 60
+_SOURCE_FIELDS = ("node", "collector", "stale_after_seconds", "last_attempt", "error")
 _STATES = ("health", "status", "state", "recovery_status")
 
 
@@ -60,13 +61,13 @@ def commit(batches: Sequence[Batch], *, poller: str | None) -> Outcome:
     A batch that is already stored is left out, and so is one whose source `poller` no longer holds.
     """
     accepted = _accept(batches, poller)
-    described = [
-        [(record, description) for record in batch.records if (description := describe(record, batch.node))]
-        for batch, _ in accepted
-    ]
-    known = _known.inventory
-    discovery = None
-    if not known.has_all([description for pairs in described for _, description in pairs]):
+    known, discovery = _known.inventory, None
+    described = known.recognise((batch.records, batch.node) for batch, _ in accepted)
+    if described is None:
+        described = [
+            [(record, description) for record in batch.records if (description := describe(record, batch.node))]
+            for batch, _ in accepted
+        ]
         discovery = Discovery(
             (description, from_epoch(batch.time))
             for (batch, _), pairs in zip(accepted, described, strict=True)
@@ -103,7 +104,7 @@ def _accept(batches: Sequence[Batch], poller: str | None) -> list[tuple[Batch, S
         "ON (node, collector) = (pair->>0, pair->>1)",
         [json.dumps([(batch.node, batch.collector) for batch in batches])],
     )
-    held = Source.objects.select_for_update(no_key=True).filter(id__in=named)
+    held = Source.objects.select_for_update(no_key=True).filter(id__in=named).only(*_SOURCE_FIELDS)
     if poller is not None:
         held = held.filter(poller=poller)
     sources = {(source.node, source.collector): source for source in held.order_by("id")}

@@ -35,12 +35,14 @@ __all__ = [
     "Description",
     "describe",
     "display_name",
+    "goes_by_id",
     "node_description",
 ]
 
 # Any other kind is a part of an array.
 _DESCRIBE = {kind: subject.describe for subject in (_lustre, _fabric, _hosts) for kind in subject.KINDS}
 _NAME = {kind: subject.name for subject in (_lustre, _fabric, _hosts) for kind in subject.KINDS}
+_GO_BY_VALUES_TOO = frozenset(("array", *_fabric.KINDS, *_hosts.KINDS))
 
 
 def describe(record: Record, node: str) -> Description | None:
@@ -49,6 +51,11 @@ def describe(record: Record, node: str) -> Description | None:
         return None
     found: Description | None = _DESCRIBE.get(record.kind, _arrays.describe)(record, node)
     return found
+
+
+def goes_by_id(kind: str) -> bool:
+    """Whether `describe` never looks at the values of such a record."""
+    return kind not in _GO_BY_VALUES_TOO
 
 
 def display_name(kind: str, key: str, attributes: Mapping[str, Value]) -> str:
