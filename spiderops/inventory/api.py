@@ -1,6 +1,6 @@
 from typing import Any
 
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Exists, OuterRef, Prefetch, Q, QuerySet
 from django.http import HttpRequest
 from django.shortcuts import get_object_or_404
 from django.utils import timezone
@@ -112,7 +112,11 @@ def matching_components(filters: ComponentFilter) -> QuerySet[Component]:
     if filters.under:
         above = topology.named([filters.under]).values_list("id", flat=True)
         components = components.filter(id__in=topology.beneath(above))
-    return components.order_by("kind", "name", "id").prefetch_related("readings__source")
+    return _with_readings(components.order_by("kind", "name", "id"))
+
+
+def _with_readings(components: QuerySet[Component]) -> QuerySet[Component]:
+    return components.prefetch_related(Prefetch("readings", Reading.objects.order_by("aspect")), "readings__source")
 
 
 @router.get("/components", response=Page[ComponentOut])
@@ -123,7 +127,7 @@ def list_components(request: HttpRequest, filters: Query[ComponentFilter]) -> di
 
 @router.get("/components/{int:component_id}", response=ComponentOut)
 def get_component(request: HttpRequest, component_id: int) -> Component:
-    return get_object_or_404(Component, id=component_id)
+    return get_object_or_404(_with_readings(Component.objects.all()), id=component_id)
 
 
 @router.get("/components/{int:component_id}/links", response=Page[LinkOut])

@@ -13,8 +13,10 @@ import sys
 import tempfile
 import time
 import tomllib
+from datetime import timedelta
 from pathlib import Path
 from types import SimpleNamespace
+from unittest import mock
 
 from surface import migration_digests, surface
 
@@ -101,6 +103,9 @@ def live_through_faults(folder):
     watch.wait(60, 300, 300)
     simulator.faults.inject("server-down", "oss1")
     watch.wait(10, 15, 30, 60)
+    # By now the partner has taken over, and that incident has closed.
+    simulator.faults.inject("target-read-only", "atlas1-OST0012")
+    watch.wait(10, 15, 20)
     who = {"by": "ada", "reason": "recorded"}
     actions.acknowledge(Alert.objects.earliest("id"), **who, site=watch.site, now=watch.now)
     actions.silence(rule="drift", subject="", **who, seconds=3600, site=watch.site, now=watch.now)
@@ -146,12 +151,15 @@ def thin_samples():
     for (table,) in execute("SELECT name FROM metrics_timetable WHERE name LIKE 'samples%%'"):
         kept = f"SELECT component_id, time FROM {table} ORDER BY time DESC, component_id LIMIT 12"
         execute(f"DELETE FROM {table} WHERE (component_id, time) NOT IN ({kept})")
+    for table in ("metrics_cohortsum", "workload_jobs", "workload_jobs_5m", "workload_jobs_1h"):
+        execute(f"DELETE FROM {table} WHERE time < (SELECT max(time) FROM {table}) - interval '3 minutes'")
 
 
 def ask():
     from django.contrib.auth.models import User
     from django.test import Client
 
+    from spiderops.alerts.models import Evaluation
     from spiderops.web.access.audit import record
     from spiderops.web.accounts import ensure_admin
 
@@ -160,7 +168,11 @@ def ask():
     client = Client(headers={"host": "localhost"})
     client.force_login(User.objects.get())
     assert [page for page in PAGES.split() if client.get(page).status_code != 200] == []
-    replies = {route: client.get(f"/api/v1/{route}") for route in STEADY_ROUTES.split()}
+    # What is stale depends on when it is asked, so the tests ask at this time too.
+    with mock.patch(
+        "django.utils.timezone.now", return_value=Evaluation.objects.get().finished_at + timedelta(hours=1)
+    ):
+        replies = {route: client.get(f"/api/v1/{route}") for route in STEADY_ROUTES.split()}
     assert [route for route, reply in replies.items() if reply.status_code != 200] == []
     answers = {route: reply.json() for route, reply in replies.items()}
     return {"token": login.token, "password": login.password, "pages": PAGES.split(), "answers": answers}

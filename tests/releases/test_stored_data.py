@@ -64,7 +64,7 @@ def test_migrations_keep_every_row_and_value(release):
 
 def test_its_token_and_password_work_and_routes_and_pages_give_what_they_gave(upgraded, monkeypatch):
     use_database(upgraded.url)
-    # Listings go stale with time. The routes were asked a while after the simulated site's last poll.
+    # Readings and listings go stale with time, so this is the time at which the routes were recorded.
     recorded_at = Evaluation.objects.get().finished_at + timedelta(hours=1)
     monkeypatch.setattr("django.utils.timezone.now", lambda: recorded_at)
     client = Client(headers={"host": "localhost", "authorization": f"Bearer {upgraded.token}"})
