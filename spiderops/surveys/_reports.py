@@ -8,7 +8,7 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import Any
 
-from django.db.models import Count, Max, Min, Q, QuerySet
+from django.db.models import Aggregate, Count, Func, IntegerField, Max, Min, OuterRef, Q, QuerySet, Subquery
 
 from collectors.benchmarks import LAYERS, Result, tell_apart
 from spiderops.inventory import known
@@ -17,7 +17,7 @@ from spiderops.surveys import _history, _layers
 from spiderops.surveys._places import Places
 from spiderops.surveys._suspects import Suspects, find_suspects
 from spiderops.surveys.bins import Failure, Spread, Unit, bin_units, failures, spread
-from spiderops.surveys.models import Measurement, Round
+from spiderops.surveys.models import Measurement, Round, Run
 from spiderops.times import floor_time
 
 #: A history reads the latest rounds that fit in this.
@@ -68,20 +68,30 @@ class LayerRow:
 
 
 def rounds() -> QuerySet[Round]:
-    counts = {
-        "files": Count("runs", distinct=True),
-        "results": Count("runs__measurements"),
-        "failed": Count("runs__measurements", filter=Q(runs__measurements__mib_s=None)),
+    """By subqueries, so that only the rounds of one page are counted. Each may have a result for every disk."""
+    results = Measurement.objects.filter(run__round=OuterRef("id"))
+    counted = {
+        "files": Run.objects.filter(round=OuterRef("id")),
+        "results": results,
+        "failed": results.filter(mib_s=None),
     }
+    count = Func("id", function="count", output_field=IntegerField())
+    counts = {name: Subquery(rows.values(count=count)) for name, rows in counted.items()}
     return Round.objects.annotate(**counts).order_by("-time", "-id")
 
 
-def tests(round_: Round | None = None) -> "QuerySet[Any]":
-    """The test with the most to compare comes first."""
+def tests() -> "QuerySet[Any]":
+    return _by_test(Measurement.objects.all(), rounds=Count("run__round", distinct=True), first=Min("time"))
+
+
+def names_of_tests(round_: Round | None) -> list[str]:
     rows = Measurement.objects.filter(run__round=round_) if round_ else Measurement.objects.all()
-    counted = rows.values("test").annotate(
-        rounds=Count("run__round", distinct=True), results=Count("mib_s"), first=Min("time"), last=Max("time")
-    )
+    return [row["test"] for row in _by_test(rows)]
+
+
+def _by_test(rows: QuerySet[Measurement], **more: Aggregate) -> "QuerySet[Any]":
+    """The test with the most to compare comes first."""
+    counted = rows.values("test").annotate(results=Count("mib_s"), last=Max("time"), **more)
     return counted.order_by("-results", "-last", "-test")
 
 

@@ -87,7 +87,7 @@ def _change(request: HttpRequest, shown: Round) -> HttpResponse:
 
 
 def _choose_test(request: HttpRequest, within: Round | None = None) -> dict[str, Any]:
-    names = [row["test"] for row in _reports.tests(within)]
+    names = _reports.names_of_tests(within)
     test = request.GET.get("test") if request.GET.get("test") in names else next(iter(names), None)
     offered = sorted({*names[:_MAX_TESTS], test}) if test is not None else []
     return {"test": test, "tests": offered, "limits": current_site().slow_disks}

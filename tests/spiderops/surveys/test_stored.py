@@ -61,7 +61,8 @@ def test_each_upload_is_a_round_unless_it_names_one_and_nothing_is_stored_twice(
     assert list(units(client, first, bin="slow")) == ["b"]
     assert [each["name"] for each in client.get(f"{API}/{first}").json()["failed"]] == ["d"]
     assert [row["spread"]["worst_shortfall"] for row in history(client)["rounds"]] == [0.2, 0.06, 0.02]
-    assert [(each["results"], each["failed"]) for each in client.get(API).json()["items"]] == [(2, 0), (2, 0), (4, 1)]
+    counts = [(each["files"], each["results"], each["failed"]) for each in client.get(API).json()["items"]]
+    assert counts == [(1, 2, 0), (1, 2, 0), (2, 4, 1)]
 
 
 def test_regression_variability_and_the_choice_of_baseline(client):
