@@ -68,6 +68,9 @@ def test_its_token_and_password_work_and_routes_and_pages_give_what_they_gave(up
     recorded_at = Evaluation.objects.get().finished_at + timedelta(hours=1)
     monkeypatch.setattr("django.utils.timezone.now", lambda: recorded_at)
     client = Client(headers={"host": "localhost", "authorization": f"Bearer {upgraded.token}"})
+    # Up to 0.2.0 they came in whatever order the database found them.
+    for component in upgraded.answers["components?kind=host"]["items"]:
+        component["readings"].sort(key=lambda reading: reading["aspect"])
     for route, answer in upgraded.answers.items():
         assert as_then(client.get(f"/api/v1/{route}").json(), answer) == answer, route
     browser = Client(headers={"host": "localhost"})
