@@ -9,11 +9,18 @@ import sys
 from collections.abc import Iterator
 
 _PR_FUTEX_HASH, _SET_SLOTS, _FUTEX_SLOTS = 78, 1, 2**14
+_M_ARENA_MAX = -8
 
 
 def allow_many_files() -> None:
     _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (min(most, 65536), most))
+
+
+def share_one_heap() -> None:
+    """Before any thread starts. glibc gives threads eight heaps for each core, and each grows to its own peak."""
+    with contextlib.suppress(AttributeError):
+        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
 
 
 def tune_for_many_threads() -> None:

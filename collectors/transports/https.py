@@ -3,7 +3,8 @@
 import hashlib
 import ssl
 import time
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
 from pathlib import Path
@@ -62,10 +63,8 @@ class HttpsClient:
         late = DeadlineExceeded(f"{url}: no full reply in time")
         _deadline.set(deadline)
         try:
-            with (
-                self._client.stream(method, url, content=content, headers=headers, timeout=timeout) as response,
-                Reply() as body,
-            ):
+            request = self._client.build_request(method, url, content=content, headers=headers, timeout=timeout)
+            with _freed_at_once(self._client.send(request, stream=True)) as response, Reply() as body:
                 if response.status_code != httpx.codes.OK:
                     hint = "; check the user and password" if response.status_code == 401 else ""
                     raise RefusedRequest(f"{url}: HTTP {response.status_code}{hint}", response.status_code)
@@ -85,6 +84,16 @@ class HttpsClient:
 
     def close(self) -> None:
         self._client.close()
+
+
+@contextmanager
+def _freed_at_once(response: httpx.Response) -> Iterator[httpx.Response]:
+    """A response and its stream refer to each other. Thousands would wait for the garbage collector, pinning pages."""
+    try:
+        yield response
+    finally:
+        response.close()
+        response.stream = httpx.ByteStream(b"")
 
 
 class _Socket(ssl.SSLSocket):

@@ -13,7 +13,7 @@ from spiderops.cli._console import CommandError, UsageError
 from spiderops.cli._database import check_rules, checked_site, set_up_django, stack_errors, state_folder
 from spiderops.site import Site
 from spiderops.stack import StateFolder
-from spiderops.tuning import allow_many_files, collect_garbage_seldom, tune_for_many_threads
+from spiderops.tuning import allow_many_files, collect_garbage_seldom, share_one_heap, tune_for_many_threads
 
 DEFAULT_SYSLOG_PORT = 5514
 _SILENCE_SECONDS = 10
@@ -33,6 +33,7 @@ def serve(arguments: Namespace) -> int:
         os.environ.setdefault("SPIDEROPS_ALLOWED_HOSTS", "*")
     os.environ.setdefault("SPIDEROPS_ALLOWED_HOSTS", f"localhost,127.0.0.1,[::1],{arguments.listen}")
     allow_many_files()
+    share_one_heap()
     set_up_django(state)
     if arguments.part in ("poller", "receiver", "worker") and site.receivers:
         from spiderops.alerts._sentinel import stand_watch

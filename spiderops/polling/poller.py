@@ -180,6 +180,8 @@ class Poller:
             self._outbox.put(batch.to_json() | ({SET_BACK: step} if step else {}))
             paced = backed_off(poll.interval, batch.duration_seconds) if poll.heavy else poll.interval
             delay = paced if paced > poll.interval else _next_turn(poll.interval, phase)
+            # Or else each thread would hold its records until its next poll.
+            del batch
 
     def _wait_for_the_processor(self) -> None:
         """On a starved machine polls start late, instead of all timing out together and then logging in again.

@@ -1,7 +1,9 @@
+import gc
 import json
 import socket
 import time
 
+import httpx
 import pytest
 
 from collectors.raid.eseries import ESERIES, parse_eseries
@@ -82,6 +84,17 @@ def test_the_partner_answers_for_a_controller_that_hangs(simulator):
 def test_tls_is_verified(simulator):
     with pytest.raises(CollectionError, match="ca_file"):
         collect(simulator, ca_file=None)
+
+
+def test_a_reply_is_freed_without_the_garbage_collector(simulator):
+    gc.collect()
+    gc.disable()
+    try:
+        before = sum(type(each) is httpx.Response for each in gc.get_objects())
+        assert collect(simulator).records
+        assert sum(type(each) is httpx.Response for each in gc.get_objects()) == before
+    finally:
+        gc.enable()
 
 
 def test_a_refused_login_says_what_to_check_and_hides_the_password(simulator):
