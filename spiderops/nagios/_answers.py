@@ -5,9 +5,8 @@ from collections.abc import Callable, Collection, Iterator
 
 from spiderops.alerts.checks import CHECKS
 from spiderops.alerts.results import Problem, Result
-from spiderops.inventory.models import Source
 from spiderops.nagios._coverage import COVERAGE, UNLISTED
-from spiderops.nagios._facts import REACHABLE, Facts
+from spiderops.nagios._facts import REACHABLE, Facts, Heard
 from spiderops.nagios._layout import SITE, Node
 from spiderops.nagios._reachable import can_see, in_maintenance, reachable
 from spiderops.times import describe_age
@@ -117,7 +116,7 @@ def _vouched(
     return result
 
 
-def _doubts(facts: Facts, ages: dict[int, float]) -> Iterator[tuple[Source, str]]:
+def _doubts(facts: Facts, ages: dict[int, float]) -> Iterator[tuple[Heard, str]]:
     for number, age in sorted(ages.items()):
         # A source that is newer than the shared list has fresh data.
         if not (source := facts.sources.by_id.get(number)):

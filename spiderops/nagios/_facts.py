@@ -1,13 +1,11 @@
 """What answers are made from. A large site's facts are shared between requests."""
 
 import hashlib
-import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from datetime import datetime
 from functools import partial
-from typing import Any, TypeVar, cast
+from typing import Any, NamedTuple, TypeVar, cast
 
 from django.db.models import Q
 from django.utils import timezone
@@ -16,7 +14,7 @@ from collectors.reachability import REACHABILITY
 from spiderops.alerts.checks import CHECKS, latest_result
 from spiderops.alerts.results import Problem, Result
 from spiderops.events.models import Incident
-from spiderops.inventory.models import Pause, Reading, Source
+from spiderops.inventory.models import Pause, Reading
 from spiderops.nagios._coverage import COVERAGE, UNLISTED
 from spiderops.nagios._layout import SITE, Layout, Node
 from spiderops.nagios._shared import Shared
@@ -28,6 +26,7 @@ T = TypeVar("T")
 REACHABLE = "reachable"
 #: Below this many sources a check is cheap, and each request makes its own.
 _LARGE_SITE = 300
+_SIZE_SECONDS = 2
 _RESULT_SECONDS = 10
 _LAYOUT_SECONDS = 300
 _OF_THE_PROCESS = Shared()
@@ -52,20 +51,30 @@ class Data:
         return ages
 
 
+class Heard(NamedTuple):
+    """A source. Thousands of models would take so long to make that the requests meanwhile would notice."""
+
+    id: int
+    node: str
+    collector: str
+    mode: str
+    stale_after_seconds: float
+    #: Seconds since it last answered.
+    age: float
+
+    def __str__(self) -> str:
+        return f"{self.node}/{self.collector}"
+
+
 @dataclass(frozen=True)
 class Sources:
-    by_id: dict[int, Source]
-    polled_by_node: dict[str, list[Source]]
+    by_id: dict[int, Heard]
+    polled_by_node: dict[str, list[Heard]]
     pauses: dict[str, Pause]
-    time: datetime
 
     def ages(self, nodes: Iterable[str]) -> dict[int, float]:
         """For each polled source of these nodes, the seconds since it last answered."""
-        return {
-            each.id: (self.time - each.last_success).total_seconds() if each.last_success else math.inf
-            for node in nodes
-            for each in self.polled_by_node.get(node, ())
-        }
+        return {each.id: each.age for node in nodes for each in self.polled_by_node.get(node, ())}
 
 
 @dataclass(frozen=True)
@@ -80,11 +89,8 @@ class Services:
 
 class Facts:
     def __init__(self, *, at_one_time: bool = False) -> None:
-        # Every request gets this far, so no shared result hides that the database is away.
-        ((count, *version),) = execute(
-            "SELECT count(*), count(last_success), (SELECT max(id) FROM inventory_link),"
-            " (SELECT max(id) FROM inventory_component) FROM inventory_source"
-        )
+        # No shared result hides that the database is away: a request's credentials were just looked up in it.
+        count, *version = _OF_THE_PROCESS.get("size", _load_size, 0 if at_one_time else _SIZE_SECONDS, aside=False)
         self._version = tuple(version)
         self._is_shared = count >= _LARGE_SITE and not at_one_time
         self._own: dict[str, Any] = {}
@@ -172,14 +178,27 @@ class Facts:
         return any(each in data.checked or each in data.witnesses for each in node.members)
 
 
+def _load_size() -> tuple[Any, ...]:
+    """The number of sources, then what changes with the layout."""
+    return execute(
+        "SELECT count(*), count(last_success), (SELECT max(id) FROM inventory_link),"
+        " (SELECT max(id) FROM inventory_component) FROM inventory_source"
+    )[0]
+
+
 def _load_sources() -> Sources:
-    by_id, by_node = Source.objects.defer("warnings").in_bulk(), defaultdict(list)
+    now = timezone.now()
+    rows = execute(
+        "SELECT id, node, collector, mode, stale_after_seconds,"
+        " coalesce(date_part('epoch', %s - last_success), 'infinity') FROM inventory_source",
+        [now],
+    )
+    by_id, by_node = {row[0]: Heard(*row) for row in rows}, defaultdict(list)
     for source in by_id.values():
         # The probe of ping and SSH succeeds on a dead server too.
         if source.mode == "polled" and source.collector != REACHABILITY:
             by_node[source.node].append(source)
-    now = timezone.now()
-    return Sources(by_id, dict(by_node), {each.node: each for each in Pause.current(now)}, now)
+    return Sources(by_id, dict(by_node), {each.node: each for each in Pause.current(now)})
 
 
 def _load_overdue() -> dict[tuple[int, str], float]:

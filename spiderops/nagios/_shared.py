@@ -31,15 +31,17 @@ class Shared:
         self._entries: dict[str, _Entry] = {}
         self._renewer = ThreadPoolExecutor(1)
 
-    def get(self, key: str, make: Callable[[], T], seconds: float, version: Hashable = None) -> T:
-        """A value that is asked for in the last third of its life is renewed aside, so that nobody waits for it."""
+    def get(
+        self, key: str, make: Callable[[], T], seconds: float, version: Hashable = None, *, aside: bool = True
+    ) -> T:
+        """A value that is asked for in the last third of its life is renewed `aside`, so that nobody waits for it."""
         entry = self._entries.setdefault(key, _Entry())
         # Those who ask meanwhile wait for this result instead of repeating the work.
         with entry.lock:
             began = time.monotonic()
             if began - entry.made_at >= seconds or version != entry.version:
                 entry.value, entry.version, entry.made_at = make(), version, began
-            elif began - entry.made_at > seconds * 2 / 3 and not entry.is_renewing:
+            elif aside and began - entry.made_at > seconds * 2 / 3 and not entry.is_renewing:
                 entry.is_renewing = True
                 self._renewer.submit(_renew, entry, make, version)
             return cast(T, entry.value)

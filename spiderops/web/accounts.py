@@ -6,14 +6,17 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
 from django.contrib.auth.models import User
+from django.db import DEFAULT_DB_ALIAS
 from django.utils import timezone
 
 from spiderops.nodesets import expand, fold
 from spiderops.rest import role_of
+from spiderops.sql import execute
 from spiderops.times import parse_duration
 from spiderops.web.models import Token
 
 _LONGEST_NAME = 100
+_OF_TOKENS, _OF_USERS = ([each.attname for each in model._meta.concrete_fields] for model in (Token, User))
 
 
 @dataclass(frozen=True)
@@ -71,8 +74,14 @@ def revoke_token(token: Token) -> None:
 
 
 def find_token(token: str) -> Token | None:
-    """Whatever its status."""
-    return Token.objects.filter(digest=_digest(token)).select_related("user").first()
+    """Whatever its status. In plain SQL, since building the query would take longer than a Nagios check."""
+    columns = ", ".join([*(f"token.{name}" for name in _OF_TOKENS), *(f"account.{name}" for name in _OF_USERS)])
+    query = f"SELECT {columns} FROM web_token AS token JOIN auth_user AS account ON account.id = user_id"
+    if not (rows := execute(f"{query} WHERE digest = %s", [_digest(token)])):
+        return None
+    found = Token.from_db(DEFAULT_DB_ALIAS, _OF_TOKENS, rows[0][: len(_OF_TOKENS)])
+    found.user = User.from_db(DEFAULT_DB_ALIAS, _OF_USERS, rows[0][len(_OF_TOKENS) :])
+    return found
 
 
 def note_use(token: Token) -> None:

@@ -3,7 +3,7 @@ import threading
 import time
 
 import pytest
-from django.db import OperationalError
+from django.db import OperationalError, connection
 
 from spiderops.alerts.checks import CHECKS
 from spiderops.alerts.maintenance import open_window
@@ -126,12 +126,15 @@ def test_a_large_site_shares_a_result_briefly_and_never_without_its_database(cli
     assert statuses("lustre-health", "oss1") == ["ok"]
     clock.seconds = 10
     assert statuses("lustre-health", "oss1") == ["critical"]
+    poll("oss2", time.time(), host(health="healthy"))
+    clock.seconds = 12
+    assert "there is no component" not in client.get("/nagios/lustre-health/oss2").text
 
-    def unreachable(_):
+    def unreachable(*_):
         raise OperationalError
 
-    monkeypatch.setattr(_facts, "execute", unreachable)
-    assert client.get("/nagios/lustre-health/oss1", headers=JSON).status_code == 503
+    with connection.execute_wrapper(unreachable):
+        assert client.get("/nagios/lustre-health/oss1", headers=JSON).status_code == 503
 
 
 def test_requests_that_come_together_evaluate_once_and_a_failure_is_not_papered_over():
