@@ -1,10 +1,11 @@
 from dashboards._board import COMPONENT_PAGE, Board, chart, choice, chosen, table
-from dashboards._samples import ALL_BYTES, LATENCY, Samples
+from dashboards._samples import ALL_BYTES, LATENCY, Samples, pooled_ratio
 
 _IN_ARRAY = chosen("array_name", "array")
 _CONTROLLERS = Samples("controller", "components", f"kind = 'controller' AND {_IN_ARRAY}")
 _VOLUMES = Samples("volume", "components", f"kind = 'volume' AND {_IN_ARRAY}")
 _DISKS = Samples("disk", "disks", _IN_ARRAY)
+_DISK_LATENCY = {way: pooled_ratio(f"{way}_seconds", f"{way}_ops") for way in ("read", "write")}
 _ERRORS = ("recovered_errors", "unrecovered_errors", "retries", "timeouts")
 
 BOARD = Board(
@@ -35,10 +36,10 @@ BOARD = Board(
         chart("Controller operations", _CONTROLLERS.lines_by("name", "sum({read_ops}) + sum({write_ops})"), "iops"),
         chart("Slowest volumes to read from", _VOLUMES.lines_by("name", LATENCY["read"]), "s"),
         chart("Slowest volumes to write to", _VOLUMES.lines_by("name", LATENCY["write"]), "s"),
-        chart("Disk latency", _DISKS.lines(LATENCY), "s", width=8),
+        chart("Disk latency", _DISKS.pooled_lines(_DISK_LATENCY), "s", width=8),
         chart(
             "Disk errors",
-            _DISKS.lines({name.replace("_", " "): f"sum({{{name}:total}})" for name in _ERRORS}),
+            _DISKS.pooled_lines({name.replace("_", " "): f"sum({name})" for name in _ERRORS}),
             "short",
             width=8,
         ),

@@ -9,7 +9,8 @@ _RATES = {"Read": "Bps", "Write": "Bps", "Metadata": "ops", "Share": "percentuni
 def _rows(subject: str, name: str, *, for_totals: bool = False) -> str:
     """The rows as `name`, and their tier as `name_tier`. Never raw rows: they are one for each target, job and minute.
 
-    `time` stands bare only beside constants. Otherwise the planner expects hardly any rows.
+    `time` stands bare only beside constants, and the file system is in a CASE. Otherwise the planner expects hardly
+    any rows, and sorts them all.
     """
     return f"""{name}_tier AS (
   SELECT tier, least_step_seconds * interval '1 second' AS width,
@@ -22,7 +23,7 @@ def _rows(subject: str, name: str, *, for_totals: bool = False) -> str:
   SELECT * FROM grafana.{subject[:-1]}_work
   WHERE tier = (SELECT tier FROM {name}_tier) AND time + (SELECT width FROM {name}_tier) > $__timeFrom()
     AND time BETWEEN $__timeFrom()::timestamptz - interval '1 hour' AND $__timeTo()
-    AND (filesystem IS NULL OR {chosen("filesystem", "filesystem")})
+    AND CASE WHEN filesystem IS NULL THEN true ELSE {chosen("filesystem", "filesystem")} END
 )"""
 
 
@@ -63,7 +64,7 @@ def _ranking(title: str, subject: str, labels: str, amount: str, *, width: int =
   SELECT name, {", ".join(f"sum({each}) AS {each}" for each in _AMOUNTS)},
     sum({amount}) / nullif(sum(sum({amount})) OVER (), 0) AS share
   FROM work GROUP BY 1{" ORDER BY share DESC NULLS LAST, 1 NULLS FIRST LIMIT 50" * is_by_name}
-), span AS (
+), span AS MATERIALIZED (
   SELECT greatest(extract(epoch FROM least(date_bin(width, $__timeTo()::timestamptz, 'epoch') + width, now())
     - date_bin(width, $__timeFrom()::timestamptz, 'epoch')), 1)::float8 AS length
   FROM work_tier

@@ -11,6 +11,7 @@ from spiderops.metrics.families import FAMILIES
 from spiderops.metrics.families.summed import LARGE, SUMMED
 
 _ASKED_STEP = "$__interval_ms / 1000.0"
+_STEP = "date_bin((SELECT step FROM chosen), time, 'epoch')"
 _COLUMN = re.compile(r"\{(\w+)(:total)?\}")
 _NAMED = r"\1"
 
@@ -21,6 +22,12 @@ FULLNESS = "sum({used_bytes}) / nullif(sum({used_bytes} + {available_bytes}), 0)
 
 def ratio(top: str, bottom: str) -> str:
     return f"sum({{{top}}}) / nullif(sum({{{bottom}}}) FILTER (WHERE {{{top}}} IS NOT NULL), 0)"
+
+
+def pooled_ratio(top: str, bottom: str) -> str:
+    """For `pooled_lines`. Where the two were known for different shares of a bucket, it brings them to the same."""
+    matched = f"{bottom} * {top}_span / nullif({bottom}_span, 0)"
+    return f"sum({top}) FILTER (WHERE {bottom}_span > 0) / nullif(sum({matched}), 0)"
 
 
 LATENCY = {way: ratio(f"{way}_seconds", f"{way}_ops") for way in ("read", "write")}
@@ -36,28 +43,27 @@ class Samples:
 
     def lines(self, values: Mapping[str, str]) -> str:
         """A line for each expression, over all the components."""
-        names = [f"'{name}'" for name in values]
-        expressions = [_COLUMN.sub(_NAMED, value) for value in values.values()]
-        points = (
-            f"SELECT time, unnest(ARRAY[{', '.join(names)}]) AS metric,\n"
-            f"    unnest(ARRAY[{', '.join(expressions)}]) AS value\n  FROM each GROUP BY time"
-        )
+        points = f"SELECT time, {_unnested(values)}\n  FROM each GROUP BY time"
         return self._chart(list(values.values()), points, len(values), [self._picked()], may_be_summed=True)
+
+    def pooled_lines(self, values: Mapping[str, str]) -> str:
+        """Like `lines`, for aggregates of the rows themselves. That saves grouping them by component first."""
+        points = f"SELECT {_STEP} AS time, {_unnested(values)}\n  FROM {self._rows()}\n  GROUP BY 1"
+        return self._drawn(points, len(values), [self._picked()], _ASKED_STEP)
 
     def lines_by(self, label: str, value: str, top: int = 10, *, among_many: bool = False) -> str:
         """A line for each of the labels whose mean is highest. `among_many` finds those first, from rollups."""
         named, metric = _COLUMN.sub(_NAMED, value), f"coalesce({label}, 'unknown')"
-        points = (
-            f"SELECT time, {metric} AS metric, {named} AS value\n"
-            f"  FROM each JOIN grafana.{self.view} ON id = component_id GROUP BY 1, 2"
-        )
+        points = f"SELECT time, {_label_in('picked')} AS metric, {named} AS value\n  FROM each GROUP BY 1, 2"
         if not among_many:
-            return self._chart([value], points, top, [self._picked()], may_be_summed=label == "filesystem")
-        leading = (
-            f"SELECT {metric} FROM overall JOIN grafana.{self.view} ON id = component_id\n"
-            f"    GROUP BY 1 ORDER BY {named} DESC NULLS LAST, 1 LIMIT {top}"
-        )
-        picks = [self._overall([value]), self._picked(f" AND {metric} IN (\n    {leading}\n  )")]
+            picks = [self._picked(label=metric)]
+            return self._chart([value], points, top, picks, may_be_summed=label == "filesystem")
+        leading = f"""picked AS (
+  SELECT * FROM offered WHERE label = ANY(ARRAY(
+    SELECT {_label_in("offered")} FROM overall GROUP BY 1 ORDER BY {named} DESC NULLS LAST, 1 LIMIT {top}
+  ))
+)"""
+        picks = [self._picked("offered", metric), self._overall([value], "offered"), leading]
         return self._chart([value], points, top, picks, may_be_summed=False)
 
     def ranking(self, labels: str, values: Mapping[str, str], *, having: str = "true", top: int = 50) -> str:
@@ -65,49 +71,73 @@ class Samples:
         columns = ", ".join(f'{_COLUMN.sub(_NAMED, value)} AS "{name}"' for name, value in values.items())
         groups = ", ".join(str(position) for position in range(1, labels.count(",") + 2))
         return (
-            f"WITH {self._overall([*values.values(), having])}\n"
+            f"WITH {self._picked()}, {self._overall([*values.values(), having], 'picked')}\n"
             f"SELECT {labels}, {columns}\nFROM overall JOIN grafana.{self.view} ON id = component_id\n"
             f"GROUP BY {groups} HAVING {_COLUMN.sub(_NAMED, having)}\n"
             f'ORDER BY "{next(iter(values))}" DESC NULLS LAST LIMIT {top}'
         )
 
-    def _picked(self, narrowing: str = "") -> str:
-        return f"picked AS (\n  SELECT id FROM grafana.{self.view} WHERE {self.where}{narrowing}\n)"
+    def _picked(self, name: str = "picked", label: str = "") -> str:
+        columns = f"id, {label} AS label" if label else "id"
+        return f"{name} AS (\n  SELECT {columns} FROM grafana.{self.view} WHERE {self.where}\n)"
 
-    def _overall(self, expressions: Iterable[str]) -> str:
-        """Each component over the whole range, which is widened to whole buckets of a tier that keeps the rows few."""
-        ids = f"SELECT id FROM grafana.{self.view} WHERE {self.where}"
+    def _overall(self, expressions: list[str], components: str) -> str:
+        """Each component over the whole range, which is widened to whole buckets of a tier that keeps the rows few.
+
+        Whole days come from the daily totals.
+        """
+        ids = f"SELECT id FROM {components}"
         # A dashboard opens with all of these. Under IS TRUE they are looked up in a hash, whatever the planner guesses.
         is_wide = self.family in ("ost", "target", "service", "port")
         among = f"(component_id IN ({ids})) IS TRUE" if is_wide else f"component_id = ANY(ARRAY({ids}))"
+        rows = f"""SELECT * FROM grafana.{self.family}_totals
+    WHERE time BETWEEN $__timeFrom()::timestamptz - interval '1 hour' AND $__timeTo()"""
         return f"""coarse AS (
   SELECT tier, date_bin(least_step_seconds * interval '1 second', $__timeFrom()::timestamptz, 'epoch') AS first
   FROM grafana.tiers
   WHERE family = '{self.family}' AND kept_from <= $__timeFrom()
     AND longest_range / 12 >= $__timeTo()::timestamptz - $__timeFrom()::timestamptz
   ORDER BY least_step_seconds LIMIT 1
+), days AS (
+  SELECT * FROM (
+    SELECT greatest(date_bin('24 hours', first + '23 hours', 'epoch'), totalled_from) AS first,
+      least(date_bin('24 hours', $__timeTo()::timestamptz, 'epoch'), totalled_until) AS beyond
+    FROM coarse JOIN grafana.daily_spans ON family = '{self.family}' AND tier = '1h'
+  ) AS whole WHERE first < beyond
 ), overall AS MATERIALIZED (
   SELECT component_id,
-    {self._columns(expressions, self._value)}
-  FROM grafana.{self.family}_samples
-  WHERE tier = (SELECT tier FROM coarse) AND time >= (SELECT first FROM coarse)
-    AND time BETWEEN $__timeFrom()::timestamptz - interval '1 hour' AND $__timeTo()
-    AND {among}
+    {self._columns(expressions, self._total)}
+  FROM (
+    {rows} AND tier = (SELECT tier FROM coarse)
+      AND time >= (SELECT first FROM coarse) AND time < coalesce((SELECT first FROM days), 'infinity')
+    UNION ALL {rows} AND tier = '1d'
+      AND time >= (SELECT first FROM days) AND time < (SELECT beyond FROM days)
+    UNION ALL {rows} AND tier = '1h'
+      AND time >= (SELECT beyond FROM days) AND EXISTS (SELECT FROM days)
+  ) AS pieces
+  WHERE {among}
   GROUP BY 1
 )"""
 
-    def _chart(self, expressions: list[str], points: str, top: int, picks: list[str], *, may_be_summed: bool) -> str:
-        """Every step gets a row, so that a gap is drawn as a gap."""
-        is_summed = may_be_summed and set(_used(expressions)) <= set(SUMMED.get(self.family, ()))
-        each = f"""SELECT date_bin((SELECT step FROM chosen), time, 'epoch') AS time, component_id,
-    {self._columns(expressions, self._value)}
-  FROM grafana.{self.family}_samples
+    def _rows(self) -> str:
+        return f"""grafana.{self.family}_samples
   WHERE tier = (SELECT tier FROM chosen) AND $__timeFilter(time)
-    AND component_id = ANY(ARRAY(SELECT id FROM picked)){" AND NOT EXISTS (SELECT FROM summed)" * is_summed}
+    AND component_id = ANY(ARRAY(SELECT id FROM picked))"""
+
+    def _chart(self, expressions: list[str], points: str, top: int, picks: list[str], *, may_be_summed: bool) -> str:
+        """`points` reads `each`, which has a row for each step and component."""
+        is_summed = may_be_summed and set(_used(expressions)) <= set(SUMMED.get(self.family, ()))
+        each = f"""SELECT {_STEP} AS time, component_id,
+    {self._columns(expressions, self._value)}
+  FROM {self._rows()}{" AND NOT EXISTS (SELECT FROM summed)" * is_summed}
   GROUP BY 1, 2"""
         if is_summed:
             picks, each = [*picks, self._summed()], f"{each}\n  UNION ALL\n  {self._sums(expressions)}"
         least = self._least_step(expressions) if is_summed else _ASKED_STEP
+        return self._drawn(points, top, [*picks, f"each AS (\n  {each}\n)"], least)
+
+    def _drawn(self, points: str, top: int, parts: list[str], least: str) -> str:
+        """Every step gets a row, so that a gap is drawn as a gap."""
         return f"""WITH chosen AS (
   SELECT tier, least_step_seconds,
     ceil({least} / least_step_seconds) * least_step_seconds * interval '1 second' AS step
@@ -115,9 +145,7 @@ class Samples:
   WHERE family = '{self.family}' AND kept_from <= $__timeFrom()
     AND longest_range >= $__timeTo()::timestamptz - $__timeFrom()::timestamptz
   ORDER BY least_step_seconds LIMIT 1
-), {", ".join(picks)}, each AS (
-  {each}
-), points AS (
+), {", ".join(parts)}, points AS (
   {points}
 ), shown AS (
   SELECT metric FROM points GROUP BY 1 HAVING count(value) > 0 ORDER BY avg(value) DESC, 1 LIMIT {top}
@@ -152,7 +180,7 @@ ORDER BY 1, 2"""
             return f"{'sum(total)' if is_total else 'avg(level)'} FILTER (WHERE metric = '{self.family}.{name}')"
 
         metrics = ", ".join(f"'{self.family}.{name}'" for name in _used(expressions))
-        return f"""SELECT date_bin((SELECT step FROM chosen), time, 'epoch'), cohort,
+        return f"""SELECT {_STEP}, cohort,
     {self._columns(expressions, value)}
   FROM grafana.sums
   WHERE metric IN ({metrics}) AND step_seconds = (SELECT least_step_seconds FROM chosen) AND $__timeFilter(time)
@@ -166,6 +194,22 @@ ORDER BY 1, 2"""
         if name in FAMILIES[self.family].gauges:
             return f"avg({name})"
         return f"sum({name})" if is_total else f"sum({name}) / nullif(sum({name}_span), 0)"
+
+    def _total(self, name: str, is_total: bool) -> str:
+        if name in FAMILIES[self.family].gauges:
+            return f"sum({name}_sum) / nullif(sum({name}_count), 0)"
+        return self._value(name, is_total)
+
+
+def _unnested(values: Mapping[str, str]) -> str:
+    names = ", ".join(f"'{name}'" for name in values)
+    expressions = ", ".join(_COLUMN.sub(_NAMED, value) for value in values.values())
+    return f"unnest(ARRAY[{names}]) AS metric,\n    unnest(ARRAY[{expressions}]) AS value"
+
+
+def _label_in(components: str) -> str:
+    """No join: the planner takes both sides for a handful, and would compare each row with every component."""
+    return f"(SELECT jsonb_object_agg(id, label) FROM {components}) ->> component_id::text"
 
 
 def _used(expressions: Iterable[str]) -> dict[str, str]:

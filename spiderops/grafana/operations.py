@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from django.db import migrations
 
-__all__ = ["define_sample_view", "define_view"]
+__all__ = ["define_sample_view", "define_totals_view", "define_view"]
 
 
 def define_view(name: str, query: str) -> migrations.RunSQL:
@@ -30,3 +30,18 @@ def define_sample_view(family: str, counters: Sequence[str] = (), gauges: Sequen
         columns += [f"{name}_sum / nullif({name}_count, 0) AS {name}" if suffix else name for name in gauges]
         selects.append(f"SELECT {', '.join(columns)} FROM samples_{family}{suffix}")
     return define_view(f"{family}_samples", " UNION ALL ".join(selects))
+
+
+def define_totals_view(family: str, counters: Sequence[str] = (), gauges: Sequence[str] = ()) -> migrations.RunSQL:
+    """`grafana.<family>_totals` has the daily totals too. Its gauges are sums and counts, so tiers can be mixed."""
+    selects = []
+    for tier, suffix in (("raw", ""), ("5m", "_5m"), ("1h", "_1h"), ("1d", "_1d")):
+        columns = [f"'{tier}'::text AS tier", "time", "component_id"]
+        for name in counters:
+            span = f"seconds::float8 - coalesce({name}_missing, 0)" if suffix else "seconds::float8"
+            columns += [name, f"CASE WHEN {name} IS NOT NULL THEN {span} END AS {name}_span"]
+        for name in gauges:
+            of_raw = f"{name} AS {name}_sum, ({name} IS NOT NULL)::int AS {name}_count"
+            columns.append(f"{name}_sum, {name}_count" if suffix else of_raw)
+        selects.append(f"SELECT {', '.join(columns)} FROM samples_{family}{suffix}")
+    return define_view(f"{family}_totals", " UNION ALL ".join(selects))

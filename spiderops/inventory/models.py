@@ -2,7 +2,8 @@ from datetime import datetime, timedelta
 
 from django.db import models
 from django.db.models import Q
-from django.db.models.functions import Now
+from django.db.models.fields.json import KT
+from django.db.models.functions import Coalesce, Now
 
 from collectors.sources import backed_off
 from spiderops.times import iso
@@ -35,7 +36,9 @@ class Component(models.Model):
     class Meta:
         constraints = [models.UniqueConstraint(fields=["kind", "key"], name="component_identity")]
         indexes = [
-            models.Index(fields=["retired_at"], condition=Q(retired_at__isnull=False), name="retired_components")
+            models.Index(fields=["retired_at"], condition=Q(retired_at__isnull=False), name="retired_components"),
+            # As Grafana's views find the parts of an array.
+            models.Index(Coalesce(KT("attributes__array_name"), KT("attributes__array")), name="parts_of_arrays"),
         ]
 
     def __str__(self) -> str:

@@ -49,3 +49,12 @@ class SummedSpan(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["family", "step"], name="one_summed_span")]
+
+
+class DailySpan(models.Model):
+    """The days for which a family's daily totals are those of its hourly rows."""
+
+    family = models.TextField(primary_key=True)
+    #: None once they reach its oldest row.
+    since = models.DateTimeField(null=True)
+    until = models.DateTimeField()

@@ -37,6 +37,19 @@ def create_family(name: str, counters: Sequence[str] = (), gauges: Sequence[str]
     return migrations.RunPython(create)
 
 
+def create_daily_totals(name: str) -> migrations.RunPython:
+    """A table with the columns and the partitions of the family's hourly one."""
+
+    def create(*_: object) -> None:
+        table = f"samples_{name}_1d"
+        partitions.create_table(table, f"LIKE samples_{name}_1h", 30 * _DAY)
+        # By its default name, `shrink_raw_indexes` would take it for a raw table's.
+        execute(f"CREATE UNIQUE INDEX {table}_key ON {table} (component_id, time)")
+        execute(f"CREATE INDEX ON {table} USING brin (time) WITH (pages_per_range = 32, autosummarize = on)")
+
+    return migrations.RunPython(create)
+
+
 def shrink_raw_indexes() -> migrations.RunPython:
     """It follows `create_family`, whose index on component and time takes 50 bytes a row.
 

@@ -9,7 +9,7 @@ from datetime import datetime, timedelta
 from functools import partial
 from typing import Any, Literal
 
-from spiderops.metrics import _sums
+from spiderops.metrics import _days, _sums
 from spiderops.metrics._expressions import LOOKED_UP, STATISTICS, as_rolled_up, fraction
 from spiderops.metrics._expressions import Statistic as Statistic
 from spiderops.metrics.families import HOURLY, TIERS, Family, Metric, Tier
@@ -164,6 +164,7 @@ def summarise(metric: Metric, ids: list[int], window: Window, statistic: Statist
     family, pieces = metric.family, [(window.tier, window.start, window.end + INSTANT)]
     if len(ids) >= LARGE:
         pieces = split_span(family.name, window.start, window.end + INSTANT, TIERS[TIERS.index(window.tier) :])
+        pieces = _days.with_days(family, pieces)
     rows = " UNION ALL ".join(
         f"SELECT {as_rolled_up(family, tier)} FROM {family.table(tier)} "
         f"WHERE {_among(ids)} AND time >= '{start.isoformat()}' AND time < '{end.isoformat()}'"

@@ -6,7 +6,7 @@ from functools import partial
 
 from django.db import transaction
 
-from spiderops.metrics import _sums, partitions
+from spiderops.metrics import _days, _sums, partitions
 from spiderops.metrics.families import FAMILIES, TIERS
 from spiderops.metrics.models import DirtyBucket, TimeTable
 from spiderops.metrics.rollups import lock_tiers
@@ -25,6 +25,8 @@ def expire_samples(site: Site, now: datetime) -> None:
                 expire(family.table(tier), cutoff, partial(awaits_rollup, family.name))
                 partitions.compress_before(family.table(tier), now - timedelta(days=1))
         _sums.expire(family)
+        if family.name in _days.TOTALLED and (kept_from := _days.hourly_kept_from(family)):
+            expire(family.table(_days.DAILY), kept_from, lambda _: False)
 
 
 @transaction.atomic

@@ -1,7 +1,7 @@
 from celery import shared_task
 from django.utils import timezone
 
-from spiderops.metrics import _sums, retention, rollups
+from spiderops.metrics import _days, _sums, retention, rollups
 from spiderops.site import current_site
 
 
@@ -9,6 +9,7 @@ from spiderops.site import current_site
 def roll_up() -> None:
     rollups.roll_up(wait=False)
     _sums.catch_up(timezone.now(), seconds=5)
+    _days.catch_up(timezone.now(), seconds=5)
 
 
 @shared_task

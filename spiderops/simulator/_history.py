@@ -14,10 +14,9 @@ from numpy.typing import NDArray
 
 from spiderops.inventory.models import Component, Installation, Source
 from spiderops.inventory.tasks import link_targets_to_volumes
-from spiderops.metrics import partitions
-from spiderops.metrics._sums import catch_up
+from spiderops.metrics import _days, _sums, partitions
 from spiderops.metrics.families import FAMILIES, FIVE_MINUTE, HOURLY, RAW, Family, Tier
-from spiderops.metrics.models import DirtyBucket, SummedSpan, TimeTable
+from spiderops.metrics.models import DailySpan, DirtyBucket, SummedSpan, TimeTable
 from spiderops.metrics.rollups import lock_tiers, roll_into, roll_up
 from spiderops.reports.weekly import make_report
 from spiderops.simulator import _layout
@@ -56,10 +55,11 @@ def write_history(folder: Path) -> None:
         known = dict(Component.objects.filter(kind__in=family.kinds).values_list("key", "id"))
         _write_family(model, family, np.array([known.get(key, 0) for key in keys]), end)
     roll_up()
-    # The rows above went past the rollups, which keep the sums.
-    SummedSpan.objects.all().delete()
-    while not catch_up(timezone.now(), seconds=60):
-        time.sleep(0.2)
+    # The rows above went past the rollups, which keep the sums and the daily totals.
+    for spans, catch_up in ((SummedSpan, _sums.catch_up), (DailySpan, _days.catch_up)):
+        spans.objects.all().delete()
+        while not catch_up(timezone.now(), 60):
+            time.sleep(0.2)
     write_job_history(model, *_tier_starts(end), end)
     link_targets_to_volumes()
     site, now = current_site(), timezone.now()

@@ -18,7 +18,7 @@ from spiderops.events.store import Lines, LineStore
 from spiderops.events.tasks import correlate
 from spiderops.grafana.reader import set_up_reader
 from spiderops.inventory.models import Component, Pause, Source
-from spiderops.metrics import _sums
+from spiderops.metrics import _days, _sums
 from spiderops.metrics.families import FAMILIES, METRICS
 from spiderops.metrics.families.summed import LARGE
 from spiderops.metrics.queries import choose_window, read_series
@@ -140,6 +140,10 @@ def test_every_query_gives_rows_of_its_panels_shape(demo, reader, subtests):
             check_bandwidth(reader, tier, span)
     with subtests.test("stored sums give the same lines without reading a sample"):
         check_sums(reader)
+    with subtests.test("rankings are the same from daily totals"):
+        check_days(reader)
+    with subtests.test("an array's disk latency is the API's"):
+        check_disk_latency(reader)
     with subtests.test("a short range that retention has taken comes from a coarser tier"):
         end = now() - timedelta(days=3)
         assert tiers_read(reader, bandwidth_query(reader, end - timedelta(hours=2), end)) == {"1h"}
@@ -212,6 +216,40 @@ def check_sums(reader):
             assert summed == pytest.approx(direct) and any(summed)
     one_server = expand(panels["Latency"], variables | {"oss": ["oss1"]}, end - RANGES["raw"], end)
     assert tiers_read(reader, one_server.replace(f">= {LARGE}", ">= 1")) == {"raw"}
+
+
+def check_days(reader):
+    end, asked = now(), []
+    for board in BOARDS.values():
+        variables = first_choices(reader, board)
+        queries = (each["targets"][0]["rawSql"] for each in board["panels"])
+        asked += [expand(sql, variables, end - RANGES["1h"], end) for sql in queries if "daily_spans" in sql]
+
+    def numbers(sql):
+        return sorted(cell for row in reader.execute(sql) for cell in row if isinstance(cell, float))
+
+    from_hours = list(map(numbers, asked))
+    assert _days.catch_up(end, 600)
+    assert [pytest.approx(numbers(sql)) for sql in asked] == from_hours and all(from_hours)
+    place = next(n for n, sql in enumerate(asked) if '"Write"' in sql and "ost_totals" in sql)
+    execute("UPDATE samples_ost_1d SET write_seconds = 2 * write_seconds")
+    assert numbers(asked[place]) != pytest.approx(from_hours[place])
+
+
+def check_disk_latency(reader):
+    end, variables = now(), first_choices(reader, BOARDS["arrays"])
+    disks = reader.execute("SELECT id, 0 FROM grafana.disks WHERE array_name = ANY(%s)", [variables["array"]])
+    disks = dict(disks.fetchall())
+    # One disk tells no latency, and another told it for half of each bucket.
+    silent, halved, *_ = disks
+    execute("UPDATE samples_disk_5m SET read_seconds = NULL WHERE component_id = %s", [silent])
+    execute("UPDATE samples_disk_5m SET read_seconds_missing = 150 WHERE component_id = %s", [halved])
+    (panel,) = (each for each in BOARDS["arrays"]["panels"] if each["title"] == "Disk latency")
+    rows = reader.execute(expand(panel["targets"][0]["rawSql"], variables, end - RANGES["5m"], end))
+    drawn = [(time, value) for time, name, value in rows if name == "read"][1:-2]
+    window = choose_window(FAMILIES["disk"], end - RANGES["5m"], end, (drawn[1][0] - drawn[0][0]).total_seconds())
+    expected = {point.time: point.value for point in read_series(METRICS["disk.read_latency"], disks, window)[0]}
+    assert dict(drawn) == pytest.approx({time: expected[time] for time, _ in drawn})
 
 
 def test_no_query_fails_on_a_new_installation(reader):

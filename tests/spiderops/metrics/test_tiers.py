@@ -6,7 +6,7 @@ import pytest
 from django.core.management import call_command
 from django.db import connection, transaction
 
-from spiderops.metrics import partitions, queries
+from spiderops.metrics import _days, partitions, queries
 from spiderops.metrics.families import FAMILIES, FIVE_MINUTE, HOURLY, METRICS, RAW, TIERS
 from spiderops.metrics.models import DirtyBucket, TimeTable
 from spiderops.metrics.retention import expire_samples
@@ -42,6 +42,7 @@ def test_the_tables_are_of_the_kind_that_the_server_allows():
     if expected == "timescaledb":
         tiered = (*(f"samples_{name}" for name in FAMILIES), "workload_jobs", "workload_clients")
         tables = {"log_lines", *(name + tier.suffix for name in tiered for tier in TIERS)}
+        tables |= {FAMILIES[name].table(_days.DAILY) for name in _days.TOTALLED}
         assert {
             name for (name,) in execute("SELECT hypertable_name FROM timescaledb_information.hypertables")
         } == tables
@@ -52,6 +53,9 @@ def test_the_migrations_match_the_models_and_the_families():
     for family in FAMILIES.values():
         columns = execute("SELECT column_name FROM information_schema.columns WHERE table_name = %s", [family.table()])
         assert {name for (name,) in columns} == {"time", "component_id", "seconds", *family.counters, *family.gauges}
+    listed = "SELECT column_name, data_type FROM information_schema.columns WHERE table_name = %s ORDER BY 1"
+    for family in map(FAMILIES.get, _days.TOTALLED):
+        assert execute(listed, [family.table(_days.DAILY)]) == execute(listed, [family.table(TIERS[-1])])
 
 
 @pytest.mark.parametrize("tier", TIERS, ids=lambda tier: tier.name)
