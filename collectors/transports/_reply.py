@@ -2,6 +2,7 @@
 
 import mmap
 import threading
+from collections.abc import Callable
 from typing import ClassVar, Self
 
 from collectors.text import decode
@@ -11,6 +12,17 @@ from collectors.transports import MAX_REPLY_BYTES, ReplyTooLarge, check_size
 _MAX_BYTES_OF_ALL = 256 * 2**20
 # A longer reply gets pages of its own. The allocator would keep what it freed, separately for many threads.
 _MAX_HEAP_BYTES = 2**20
+_PIECE_BYTES = 2**15
+
+
+def read_piece(read_into: Callable[[bytearray], int], most: int = _PIECE_BYTES) -> bytes:
+    """In place of `recv` or `read`, which take the most that may come and shrink it to what came.
+
+    glibc keeps such small rests for their thread. Each leaves a hole that is just too small for the next read, so
+    the heap of a process with a thousand threads would grow for days.
+    """
+    buffer = bytearray(min(most, _PIECE_BYTES))
+    return bytes(memoryview(buffer)[: read_into(buffer)])
 
 
 class Reply:

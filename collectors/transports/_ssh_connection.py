@@ -14,13 +14,13 @@ from paramiko.pkey import UnknownKeyType
 from collectors.records import CollectionError
 from collectors.transports import DeadlineExceeded
 from collectors.transports._known_hosts import KnownKeys, known_keys
+from collectors.transports._reply import read_piece
 from collectors.transports._ssh_config import Endpoint
 from collectors.transports._ssh_transport import SSH_ERRORS, Transport
 from collectors.transports._watchdog import watchdog
 from collectors.transports._wording import in_plain_words
 
 _IDLE_WAKE_SECONDS = 5
-_READ_AHEAD_BYTES = 2**16
 #: Twice what OpenSSH allows one AES key.
 _REKEY_BYTES = 2**37
 
@@ -35,7 +35,7 @@ class _ReadAheadSocket(socket.socket):
     _ahead = memoryview(b"")
 
     def recv(self, size: int, flags: int = 0, /) -> bytes:
-        ahead = self._ahead or memoryview(super().recv(_READ_AHEAD_BYTES, flags))
+        ahead = self._ahead or memoryview(read_piece(lambda buffer: self.recv_into(buffer, 0, flags)))
         self._ahead = ahead[size:]
         return bytes(ahead[:size])
 

@@ -13,7 +13,7 @@ import paramiko
 from collectors.records import CollectionError
 from collectors.transports import DeadlineExceeded, RefusedRequest
 from collectors.transports._pair import CONNECT_SECONDS, LOGIN_REFUSED, Pair
-from collectors.transports._reply import Reply
+from collectors.transports._reply import Reply, read_piece
 from collectors.transports._ssh_config import Endpoint, SshOptions, resolve
 from collectors.transports._ssh_connection import Connection
 from collectors.transports._ssh_transport import SSH_ERRORS, Transport
@@ -104,7 +104,8 @@ def _read_to_end(stream: socket.socket | paramiko.Channel, url: str, deadline: f
     with Reply() as reply, contextlib.suppress(TimeoutError):
         while (remaining := deadline - time.monotonic()) > 0:
             stream.settimeout(remaining)
-            if not (chunk := stream.recv(2**18)):
+            chunk = read_piece(stream.recv_into) if isinstance(stream, socket.socket) else stream.recv(2**18)
+            if not chunk:
                 return reply.text()
             reply.add(chunk)
     raise DeadlineExceeded(f"{url}: no full reply in time")

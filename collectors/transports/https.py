@@ -14,7 +14,7 @@ import httpx
 from collectors.records import CollectionError
 from collectors.transports import DeadlineExceeded, RefusedRequest
 from collectors.transports._pair import CONNECT_SECONDS, Pair
-from collectors.transports._reply import Reply
+from collectors.transports._reply import Reply, read_piece
 from collectors.transports._wording import in_plain_words
 
 #: Of the request that this thread is making.
@@ -102,7 +102,7 @@ class _Socket(ssl.SSLSocket):
         if (remaining := _deadline.get() - time.monotonic()) <= 0:
             raise TimeoutError
         self.settimeout(remaining)
-        return super().recv(buflen, flags)
+        return read_piece(lambda buffer: self.recv_into(buffer, len(buffer), flags), buflen)
 
 
 @cache

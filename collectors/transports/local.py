@@ -1,6 +1,7 @@
 """Commands on this machine."""
 
 import contextlib
+import io
 import os
 import selectors
 import signal
@@ -10,6 +11,7 @@ import time
 from collectors.records import CollectionError
 from collectors.text import decode
 from collectors.transports import CommandResult, DeadlineExceeded, check_size
+from collectors.transports._reply import read_piece
 
 
 class LocalShell:
@@ -53,7 +55,7 @@ def _read_all(pipes: list[int], deadline: float) -> list[str]:
             if remaining <= 0:
                 raise TimeoutError
             for key, _ in selector.select(remaining):
-                if chunk := os.read(key.fd, 2**16):
+                if chunk := read_piece(io.FileIO(key.fd, closefd=False).readinto):
                     outputs[key.fd] += chunk
                     check_size(len(outputs[key.fd]))
                 else:
