@@ -1,9 +1,32 @@
 """Plain SQL on Django's connection, for what the ORM does badly."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from datetime import UTC, datetime
 from typing import Any
 
 from django.db import connection
+from django.db.backends.signals import connection_created
+from django.dispatch import receiver
+from psycopg.abc import Buffer
+from psycopg.types.datetime import TimestamptzLoader
+
+
+class _QuickTimes(TimestamptzLoader):
+    """Django's loader parses each time in Python, which is most of the cost of reading a row."""
+
+    #: Django puts its own back unless this is the connection's zone.
+    timezone = UTC
+
+    def load(self, data: Buffer) -> datetime:
+        try:
+            return datetime.fromisoformat(str(data, "ascii")).astimezone(UTC)
+        except ValueError:
+            return super().load(data)
+
+
+@receiver(connection_created)
+def _load_times_quickly(connection: Any, **_: object) -> None:
+    connection.connection.adapters.register_loader("timestamptz", _QuickTimes)
 
 
 def execute(query: str, parameters: Sequence[Any] | Mapping[str, Any] | None = None) -> list[tuple[Any, ...]]:

@@ -16,9 +16,8 @@ _ROWS_PER_PAGE = 100
 
 def slow_disks(request: HttpRequest) -> HttpResponse:
     verdicts = Verdict.objects.filter(component__retired_at=None)
-    counts = {
-        (kind, name): n for kind, name, n in verdicts.values_list("component__kind", "bin").annotate(n=Count("pk"))
-    }
+    tallies = verdicts.values_list("component__kind", "bin").annotate(n=Count("pk"), latest=Max("judged_at"))
+    counts = {(kind, name): n for kind, name, n, _ in tallies}
     bins = ["undecided"] if "undecided" in request.GET else ["slow", "watch"]
     shown = verdicts.filter(bin__in=bins).select_related("component").order_by("bin", "-slower_by", "pk")
     page = Paginator(shown, _ROWS_PER_PAGE).get_page(request.GET.get("page"))
@@ -29,7 +28,7 @@ def slow_disks(request: HttpRequest) -> HttpResponse:
         "histogram": [(kind, [counts.get((kind, name), 0) for name in Verdict.BINS]) for kind in ("disk", "ost")],
         "parts": SlowPart.objects.order_by("-slower_by"),
         "limits": current_site().slow_disks,
-        "judged_at": verdicts.aggregate(latest=Max("judged_at"))["latest"],
+        "judged_at": max((latest for *_, latest in tallies), default=None),
     }
     return render(request, "slowdisks/slow_disks.html", context)
 

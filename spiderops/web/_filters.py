@@ -2,6 +2,7 @@
 
 import re
 from datetime import datetime
+from functools import cache
 
 from django import template
 from django.urls import reverse
@@ -82,7 +83,12 @@ def slot(part: EnclosurePart, shown_id: int | None) -> str:
     if part.id is None:
         return format_html('<span class="slot {}" title="{}">{}</span>', style, title, part.label)
     link = '<a class="slot {0}" href="{1}" title="{2}" aria-label="{2}">{3}<b>{4}</b></a>'
-    return format_html(link, style, reverse("component", args=[part.id]), title, part.label, sign)
+    return format_html(link, style, f"{_components_path()}{part.id}", title, part.label, sign)
+
+
+@cache
+def _components_path() -> str:
+    return reverse("component", args=[0]).removesuffix("0")
 
 
 @register.filter
