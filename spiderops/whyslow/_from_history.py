@@ -157,7 +157,7 @@ def _changes(scope: Scope, rows: Iterable[PastValue]) -> Iterator[Candidate]:
             strength=0.45 if is_boot else 0.65,
             since=first.since,
             until=_end(event),
-            targets=frozenset().union(*map(scope.behind, parts)),
+            targets=scope.behind(*parts),
             evidence=_linked(scope, parts),
             origin="values",
         )
@@ -198,7 +198,7 @@ def _maintenance(scope: Scope) -> Iterator[Candidate]:
             since=window.since,
             # What was done outlasts the window.
             until=None,
-            targets=frozenset().union(*map(scope.behind, parts)),
+            targets=scope.behind(*parts),
             evidence=[SlowEvidence(f"A window of {length}, opened by {window.by}", reverse("maintenance"))],
             origin="values",
         )

@@ -53,17 +53,19 @@ class Scope:
     def on_node(self, name: str) -> frozenset[int]:
         return self.on(self._nodes.get(("host", name)) or self._nodes.get(("array", name)))
 
-    def behind(self, part: Component) -> frozenset[int]:
-        """The targets that depend on a component of any kind."""
+    def behind(self, *parts: Component) -> frozenset[int]:
+        """The targets that depend on components of any kind."""
+        # New firmware comes to thousands of disks at once, so they share a query.
+        disks = [each.id for each in parts if each.kind == "disk"]
+        if slots := [each.id for each in parts if each.kind == "slot"]:
+            disks += Link.objects.filter(parent_id__in=slots, relation=IN_SLOT).values_list("child_id", flat=True)
+        members = Link.objects.filter(child_id__in=disks, relation=MEMBER_OF) if disks else None
+        groups = () if members is None else set(members.values_list("parent_id", flat=True))
+        others = (each for each in parts if each.kind not in ("disk", "slot"))
+        return frozenset().union(*map(self.on, groups), *map(self._behind_one, others))
+
+    def _behind_one(self, part: Component) -> frozenset[int]:
         names = part.attributes
-        if part.kind in ("disk", "slot"):
-            disks = (
-                [part.id]
-                if part.kind == "disk"
-                else part.child_links.filter(relation=IN_SLOT).values_list("child_id", flat=True)
-            )
-            groups = Link.objects.filter(child_id__in=disks, relation=MEMBER_OF).values_list("parent_id", flat=True)
-            return frozenset().union(*map(self.on, groups))
         if part.kind in ("switch", "switch_port", "nid"):
             return frozenset().union(*map(self.on_node, self._hosts_at(part)))
         if part.kind in ("ost", "mdt", "filesystem", "raid_group", "volume", "host", "array"):
