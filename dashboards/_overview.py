@@ -1,11 +1,12 @@
 from dashboards._board import Board, Variable, board_link, chart, choice, chosen, number, table
 from dashboards._incidents import incident_table
-from dashboards._samples import ALL_BYTES, BANDWIDTH, FULLNESS, WAIT, Samples
+from dashboards._samples import ALL_BYTES, BANDWIDTH, FULLNESS, Samples, pooled_ratio
 
 FILESYSTEM = choice("filesystem", "File system", "SELECT DISTINCT filesystem FROM grafana.targets ORDER BY 1")
 IN_FILESYSTEM = chosen("filesystem", "filesystem")
 
 _OSTS = Samples("ost", "targets", IN_FILESYSTEM)
+_WAIT = pooled_ratio("wait_seconds", "requests")
 _SERVICES = Samples(
     "service",
     "components",
@@ -52,7 +53,7 @@ BOARD = Board(
             width=8,
             link=board_link("mds", "filesystem", "${__field.name}"),
         ),
-        chart("Wait for a server thread", _SERVICES.lines_by("service", WAIT), "s", width=8),
+        chart("Wait for a server thread", _SERVICES.pooled_lines_by("service", _WAIT), "s", width=8),
         chart(
             "Fullness",
             Samples("target", "targets", f"kind = 'ost' AND {IN_FILESYSTEM}").lines_by("filesystem", FULLNESS),

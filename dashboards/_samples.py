@@ -51,6 +51,12 @@ class Samples:
         points = f"SELECT {_STEP} AS time, {_unnested(values)}\n  FROM {self._rows()}\n  GROUP BY 1"
         return self._drawn(points, len(values), [self._picked()], _ASKED_STEP)
 
+    def pooled_lines_by(self, label: str, value: str) -> str:
+        """Like `lines_by`, for an aggregate of the rows themselves, and few labels."""
+        points = f"SELECT {_STEP} AS time, {_label_in('picked')} AS metric,\n    {value} AS value"
+        picks = [self._picked(label=f"coalesce({label}, 'unknown')")]
+        return self._drawn(f"{points}\n  FROM {self._rows()}\n  GROUP BY 1, 2", 10, picks, _ASKED_STEP)
+
     def lines_by(self, label: str, value: str, top: int = 10, *, among_many: bool = False) -> str:
         """A line for each of the labels whose mean is highest. `among_many` finds those first, from rollups."""
         named, metric = _COLUMN.sub(_NAMED, value), f"coalesce({label}, 'unknown')"

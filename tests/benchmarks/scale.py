@@ -84,7 +84,8 @@ def disk(site):
     """Each table's bytes a row, times the rows that the last quarter of an hour gave it. Run it after `steady`."""
     end = floor_time(now() - timedelta(minutes=2), 300)
     daily = Counter()
-    for (table,) in site.database.execute("SELECT name FROM metrics_timetable WHERE name <> 'log_lines'").fetchall():
+    tiered = "SELECT name FROM metrics_timetable WHERE name <> 'log_lines' AND name !~ '_1d$'"
+    for (table,) in site.database.execute(tiered).fetchall():
         held, size, recent, latest = site.database.execute(
             f"SELECT count(*), (SELECT sum(pg_total_relation_size(relid)) FROM pg_partition_tree(%(table)s)), "
             f"count(*) FILTER (WHERE time >= %(end)s - interval '15 min' AND time < %(end)s), "
