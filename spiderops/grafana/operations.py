@@ -21,27 +21,27 @@ def define_sample_view(family: str, counters: Sequence[str] = (), gauges: Sequen
 
     A counter is its growth, with `<counter>_span`, the seconds that it was known for. A gauge is its mean.
     """
-    selects = []
-    for tier, suffix in (("raw", ""), ("5m", "_5m"), ("1h", "_1h")):
-        columns = [f"'{tier}'::text AS tier", "time", "component_id"]
-        for name in counters:
-            span = f"seconds::float8 - coalesce({name}_missing, 0)" if suffix else "seconds::float8"
-            columns += [name, f"CASE WHEN {name} IS NOT NULL THEN {span} END AS {name}_span"]
-        columns += [f"{name}_sum / nullif({name}_count, 0) AS {name}" if suffix else name for name in gauges]
-        selects.append(f"SELECT {', '.join(columns)} FROM samples_{family}{suffix}")
-    return define_view(f"{family}_samples", " UNION ALL ".join(selects))
+    means = [f"{name}_sum / nullif({name}_count, 0) AS {name}" for name in gauges]
+    return define_view(f"{family}_samples", _of_tiers(family, ("5m", "1h"), counters, gauges, means))
 
 
 def define_totals_view(family: str, counters: Sequence[str] = (), gauges: Sequence[str] = ()) -> migrations.RunSQL:
     """`grafana.<family>_totals` has the daily totals too. Its gauges are sums and counts, so tiers can be mixed."""
+    raw = [f"{name} AS {name}_sum, ({name} IS NOT NULL)::int AS {name}_count" for name in gauges]
+    rolled = [f"{name}_sum, {name}_count" for name in gauges]
+    return define_view(f"{family}_totals", _of_tiers(family, ("5m", "1h", "1d"), counters, raw, rolled))
+
+
+def _of_tiers(
+    family: str, rollups: Sequence[str], counters: Sequence[str], raw_gauges: Sequence[str], gauges: Sequence[str]
+) -> str:
+    """The raw rows and those of these rollups. The gauges are given as columns, for the former and the latter."""
     selects = []
-    for tier, suffix in (("raw", ""), ("5m", "_5m"), ("1h", "_1h"), ("1d", "_1d")):
+    for tier, suffix in (("raw", ""), *((each, f"_{each}") for each in rollups)):
         columns = [f"'{tier}'::text AS tier", "time", "component_id"]
         for name in counters:
             span = f"seconds::float8 - coalesce({name}_missing, 0)" if suffix else "seconds::float8"
             columns += [name, f"CASE WHEN {name} IS NOT NULL THEN {span} END AS {name}_span"]
-        for name in gauges:
-            of_raw = f"{name} AS {name}_sum, ({name} IS NOT NULL)::int AS {name}_count"
-            columns.append(f"{name}_sum, {name}_count" if suffix else of_raw)
+        columns += gauges if suffix else raw_gauges
         selects.append(f"SELECT {', '.join(columns)} FROM samples_{family}{suffix}")
-    return define_view(f"{family}_totals", " UNION ALL ".join(selects))
+    return " UNION ALL ".join(selects)
