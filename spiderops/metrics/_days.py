@@ -10,10 +10,11 @@ from django.db import transaction
 
 from spiderops.metrics import partitions
 from spiderops.metrics._buckets import bucket_statement
+from spiderops.metrics._locks import lock_tiers
 from spiderops.metrics.families import FAMILIES, HOURLY, Family, Tier
 from spiderops.metrics.models import DailySpan, TimeTable
 from spiderops.metrics.spans import Piece, ceiling
-from spiderops.sql import execute, lock
+from spiderops.sql import execute
 from spiderops.times import floor_time
 
 DAILY = Tier("daily", "_1d", 86400)
@@ -66,7 +67,7 @@ def catch_up(now: datetime, seconds: float) -> bool:
 @transaction.atomic
 def _extend(family: Family, today: datetime) -> bool:
     """By one day. False if there is no more to do, or the family is busy."""
-    if not lock(f"tiers of {family.name}", wait=False):
+    if not lock_tiers(family, wait=False):
         return False
     covered, _ = DailySpan.objects.get_or_create(family=family.name, defaults={"since": today, "until": today})
     row = DailySpan.objects.filter(family=family.name)

@@ -13,10 +13,11 @@ from django.db import transaction
 from django.db.models import Max
 
 from spiderops.metrics._expressions import LOOKED_UP, STATISTICS, fraction
+from spiderops.metrics._locks import lock_tiers
 from spiderops.metrics.families import FAMILIES, FIVE_MINUTE, HOURLY, METRICS, RAW, Family, Metric, Tier
 from spiderops.metrics.families.summed import LARGE, SUMMED
 from spiderops.metrics.models import CohortSum, SummedSpan, TimeTable
-from spiderops.sql import execute, lock
+from spiderops.sql import execute
 from spiderops.times import floor_time
 
 STEPS = {10: RAW, 60: RAW, 300: FIVE_MINUTE, 3600: HOURLY}
@@ -101,7 +102,7 @@ def _extend(family: Family, step: int, now: datetime) -> bool:
     """True if there is more to do."""
     this_hours_end = floor_time(now, HOURLY.seconds) + timedelta(hours=1)
     covered, _ = SummedSpan.objects.get_or_create(family=family.name, step=step, defaults={"since": this_hours_end})
-    if not covered.since or not lock(f"tiers of {family.name}", wait=False):
+    if not covered.since or not lock_tiers(family, wait=False):
         return False
     if execute(f"SELECT 1 FROM {family.table(STEPS[step])} WHERE time < %s LIMIT 1", [covered.since]):
         end, covered.since = covered.since, covered.since - timedelta(seconds=step * _STEPS_AT_ONCE)

@@ -7,20 +7,15 @@ from django.db import transaction
 
 from spiderops.metrics import _days, _sums, partitions
 from spiderops.metrics._buckets import bucket_statement
+from spiderops.metrics._locks import lock_tiers
 from spiderops.metrics.families import FAMILIES, TIERS, Family, Tier
 from spiderops.metrics.models import DirtyBucket, TimeTable
-from spiderops.sql import execute, lock
+from spiderops.sql import execute
 from spiderops.times import floor_time
 
+__all__ = ["lock_tiers", "roll_into", "roll_up"]
+
 _BUCKETS_PER_TRANSACTION = 24
-
-
-def lock_tiers(family: Family, *, wait: bool = True) -> bool:
-    """Held by whatever rewrites or drops a family's rollups, or the rows that they are made from.
-
-    Periodic tasks do not wait for it: they would queue up and take every thread of the worker.
-    """
-    return lock(f"tiers of {family.name}", wait=wait)
 
 
 def roll_up(*, wait: bool = True) -> None:
