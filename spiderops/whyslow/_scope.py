@@ -59,8 +59,11 @@ class Scope:
         disks = [each.id for each in parts if each.kind == "disk"]
         if slots := [each.id for each in parts if each.kind == "slot"]:
             disks += Link.objects.filter(parent_id__in=slots, relation=IN_SLOT).values_list("child_id", flat=True)
-        members = Link.objects.filter(child_id__in=disks, relation=MEMBER_OF) if disks else None
-        groups = () if members is None else set(members.values_list("parent_id", flat=True))
+        groups: set[int] = set()
+        if disks:
+            groups.update(
+                Link.objects.filter(child_id__in=disks, relation=MEMBER_OF).values_list("parent_id", flat=True)
+            )
         others = (each for each in parts if each.kind not in ("disk", "slot"))
         return frozenset().union(*map(self.on, groups), *map(self._behind_one, others))
 
